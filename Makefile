@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+# The editable install links file by file, so it is made again when a folder gains or loses one.
+FOLDERS := $(shell find bench personas_data judges tasks analysis app -name __pycache__ -prune -o -type d -print)
+
+.PHONY: demo test lint install dev pins
+
+demo: install  ## Hold one meeting on the embedded model
+	$(BIN)/tourbench demo
+
+test: dev  ## Run the tests
+	$(BIN)/pytest
+
+lint: dev  ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: $(BIN)/uv  ## Write constraints.txt afresh from pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-header --no-annotate pyproject.toml --output-file constraints.txt
+
+install: .venv/installed
+dev: .venv/dev-installed install
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: $(BIN)/uv pyproject.toml constraints.txt $(FOLDERS)
+	$(UV) --reinstall-package tourbench --editable .
+	@touch $@
+
+.venv/dev-installed: $(BIN)/uv pyproject.toml constraints.txt
+	$(UV) --requirements pyproject.toml --all-extras --group dev
+	@touch $@
