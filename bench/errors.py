@@ -1,0 +1,36 @@
+"""The ways things go wrong, sorted by whose fault it is."""
+
+
+class InputError(ValueError):
+    """The user's file, setting or argument cannot be used. The message says where and why."""
+
+
+class UnreadableReplyError(Exception):
+    """A seat or a judge replied with something unusable: the model's fault, so it is asked again.
+
+    `cause` is a short key that retries are counted by, and `reply` is what was received.
+    """
+
+    def __init__(self, cause: str, fault: str, reply: str = "") -> None:
+        super().__init__(fault)
+        self.cause = cause
+        self.reply = reply
+
+
+class EndpointError(RuntimeError):
+    """A model could not be reached: the infrastructure's fault, so nothing is scored.
+
+    It is `fatal` when every other call would fail in the same way, as with a wrong key.
+    """
+
+    def __init__(self, message: str, *, fatal: bool = False) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+
+
+class ContextOverflowError(EndpointError):
+    """The request was longer than the model's window."""
+
+
+class TokenLimitError(Exception):
+    """A limit set outside the meeting, such as inspect's `--token-limit`, was reached."""

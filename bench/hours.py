@@ -1,0 +1,53 @@
+"""When a place is open, from OpenStreetMap's `opening_hours` syntax."""
+
+import datetime as dt
+import re
+from functools import lru_cache
+
+from opening_hours import OpeningHours, State, validate
+
+from tourbench.clock import DAY
+
+Spells = tuple[tuple[int, int], ...]
+"""The open periods of one day, in minutes after midnight."""
+
+_MINUTE = dt.timedelta(minutes=1)
+_LEAP_YEAR = dt.date(2028, 1, 1)
+
+
+def check_hours(hours: str) -> str:
+    if not validate(hours):
+        raise ValueError(
+            f"{hours!r} is not in OpenStreetMap syntax, such as 'Tu-Su 10:00-17:00' or '24/7'"
+        )
+    if re.search(r"dawn|dusk|sunrise|sunset", hours):
+        raise ValueError(f"{hours!r} depends on the sun; give clock times")
+    return hours
+
+
+@lru_cache(maxsize=4096)
+def open_spells(hours: str, date: dt.date | None) -> Spells:
+    """The spells on `date`. With no date, the hours must be the same on every day."""
+    rules = OpeningHours(hours)
+    if date:
+        return _spells_on(rules, date)
+    usual = _spells_on(rules, _LEAP_YEAR)
+    year = (_LEAP_YEAR + dt.timedelta(days=day) for day in range(366))
+    names_a_year = re.search(r"\d{4}", hours)
+    if names_a_year or any(_spells_on(rules, day) != usual for day in year):
+        raise ValueError(f"{hours!r} varies by day, so constraints.travel_date is required")
+    return usual
+
+
+def _spells_on(rules: OpeningHours, date: dt.date) -> Spells:
+    midnight = dt.datetime.combine(date, dt.time())
+    spells: list[tuple[int, int]] = []
+    for start, end, state, _ in rules.intervals(midnight, midnight + DAY * _MINUTE):
+        if state == State.UNKNOWN:
+            raise ValueError(f"{str(rules)!r} leaves the hours unknown; give clock times")
+        if state == State.OPEN:
+            opens, closes = (start - midnight) // _MINUTE, (end - midnight) // _MINUTE
+            if spells and spells[-1][1] == opens:  # split only by a comment
+                opens = spells.pop()[0]
+            spells.append((opens, closes))
+    return tuple(spells)

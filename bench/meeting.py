@@ -1,0 +1,193 @@
+"""The Python API: build a meeting, then run it, stream it, stop it or continue it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tourbench.engine import Engine
+from tourbench.errors import EndpointError, InputError
+from tourbench.events import Event
+from tourbench.files import parse_scenarios, read_scenarios
+from tourbench.models.journal import Journal
+from tourbench.procedure import Procedure
+from tourbench.record import Record
+from tourbench.scenario import Persona, Scenario
+from tourbench.search import require_web_search
+from tourbench.seating import by_name, seat_specs, take_seat
+from tourbench.settings import SeatSpec, Settings
+from tourbench.shapes import validated
+from tourbench.state import State
+from tourbench.view import Briefing, Seat
+from tourbench.welfare import Welfare
+
+if TYPE_CHECKING:
+    from inspect_ai.model import Model
+
+logger = logging.getLogger(__name__)
+
+
+def check_playable(scenario: Scenario, settings: Settings) -> Procedure:
+    """Raise `InputError` now, before any model is paid, if the meeting could not be scored."""
+    if scenario.places:
+        Welfare(scenario)
+    elif settings.web_search:
+        require_web_search()
+    return Procedure(Briefing.of(scenario), settings)
+
+
+class Meeting:
+    """One meeting. Make it with `build_meeting` or `resume_meeting`."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        settings: Settings,
+        model: str | None = None,
+        seats: Mapping[Any, Any] = {},
+        *,
+        models: Mapping[str, "Model"] = {},
+        journal: Journal | None = None,
+        past: Record | None = None,
+    ) -> None:
+        """`models` are inspect models that are already open, by seat name."""
+        self.scenario = scenario
+        self.settings = settings
+        self.specs = seat_specs(scenario, settings, model, seats)
+        self.failure: EndpointError | None = None
+        """Why the meeting ended as `error`, if an endpoint was at fault."""
+        procedure = check_playable(scenario, settings)
+        given = by_name(scenario, seats)
+        seated = {
+            p.name: given[p.name]
+            if isinstance(given.get(p.name), Seat)
+            else take_seat(self.specs[p.name], scenario, p, procedure, models.get(p.name), journal)
+            for p in scenario.participants
+        }
+        self._state = State.replay(scenario.names, past.events if past else ())
+        self._engine = Engine(procedure, scenario.participants, seated, self._state)
+        self._seconds = past.seconds if past else 0.0
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def record(self) -> Record:
+        """The meeting so far."""
+        return Record(
+            scenario=self.scenario,
+            scenario_hash=self.scenario.hash,
+            settings=self.settings,
+            seats=self.specs,
+            events=tuple(self._state.events),
+            seconds=round(self._seconds, 3),
+        )
+
+    def run(self, on_event: Callable[[Event], None] | None = None) -> Record:
+        """Hold the meeting and return its record. It works in a script and in a notebook."""
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return asyncio.run(self.run_async(on_event))
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(copy_context().run, self.run, on_event).result()
+            finally:
+                self.stop()  # the notebook's interrupt lands here, not in the thread
+
+    async def run_async(self, on_event: Callable[[Event], None] | None = None) -> Record:
+        """Hold the meeting, or go on with it if it was cut short."""
+        if self._task:
+            raise RuntimeError("this meeting is already running")
+        if self._state.ending == "consensus":
+            return self.record
+        limit = self.settings.time_limit
+        started = time.perf_counter()
+        self._state.listener, self.failure = on_event, None
+        task = self._task = asyncio.create_task(self._engine.run(limit and limit - self._seconds))
+        try:
+            await task
+        except EndpointError as error:
+            self.failure = error
+            logger.warning("The meeting ended as an error: %s", error)
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if caller and caller.cancelling():
+                raise
+        finally:
+            self._task = self._state.listener = None
+            self._seconds += time.perf_counter() - started
+        return self.record
+
+    async def stream(self) -> AsyncIterator[Event]:
+        """Hold the meeting, yielding each event. Closing the stream stops the meeting."""
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        running = asyncio.create_task(self.run_async(queue.put_nowait))
+        running.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                yield event
+        finally:
+            self.stop()
+            await running
+
+    def stop(self) -> None:
+        """End the meeting as `stopped`, from any thread. Calls in flight are given up."""
+        if task := self._task:
+            with suppress(RuntimeError):  # its loop closed in the meantime
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+
+def build_meeting(
+    scenario: str | Path | Scenario | None = None,
+    *,
+    model: str | None = None,
+    seats: Mapping[Any, Any] = {},
+    settings: Settings | Mapping[str, Any] | None = None,
+    participants: Sequence[Persona | Mapping[str, Any]] | None = None,
+    constraints: Mapping[str, Any] = {},
+    **fields: Any,
+) -> Meeting:
+    """A meeting from a scenario, its file, or its fields (`title`, `global_goals`, `places`...).
+
+    `model` holds every seat that `seats` does not name. `seats` is keyed by name or by position
+    from 1, and gives a model's name, a `SeatSpec` or its fields, or any object with an `act`.
+    A participant's mapping may carry the fields of a `SeatSpec` too.
+    """
+    rules = validated(Settings, settings or {}, "settings")
+    seats = dict(seats)
+    if scenario is None:
+        people = []
+        for at, person in enumerate(participants or (), 1):
+            if isinstance(person, Mapping) and (own := person.keys() & SeatSpec.model_fields):
+                seats[at] = {key: person[key] for key in own}
+                person = {key: value for key, value in person.items() if key not in own}
+            people.append(person)
+        found = parse_scenarios([("build_meeting", fields | {"participants": people})], constraints)
+    elif fields or participants:
+        raise InputError("build_meeting: give a scenario or its fields, not both")
+    elif isinstance(scenario, Scenario):
+        found = [scenario]
+        if constraints:
+            found = parse_scenarios([(scenario.id, scenario.model_dump())], constraints)
+    else:
+        found = read_scenarios(scenario, constraints)
+    if len(found) > 1:
+        raise InputError(f"{scenario}: holds {len(found)} scenarios; pick one by read_scenarios()")
+    return Meeting(found[0], rules, model, seats)
+
+
+def resume_meeting(
+    record: str | Path | Record, *, seats: Mapping[Any, Any] = {}, **limits: float | None
+) -> Meeting:
+    """A meeting that goes on from a record, with new `max_turns`, `time_limit` or `token_limit`."""
+    past = record if isinstance(record, Record) else Record.load(record)
+    if fixed := limits.keys() - {"max_turns", "time_limit", "token_limit"}:
+        raise InputError(f"resume_meeting: {', '.join(sorted(fixed))} cannot change in mid-meeting")
+    settings = validated(Settings, past.settings.model_dump() | limits, "resume_meeting")
+    return Meeting(
+        past.scenario, settings, None, past.seats | by_name(past.scenario, seats), past=past
+    )

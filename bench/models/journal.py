@@ -1,0 +1,47 @@
+"""Replies that have been paid for, kept on disk so that resumed work does not buy them again."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from tourbench.events import Usage
+from tourbench.shapes import Frozen
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Reply(Frozen):
+    text: str
+    """What the model said, without its reasoning."""
+    stop: Literal["done", "truncated", "refused"] = "done"
+    usage: Usage
+
+
+class Journal:
+    """Replies by request. Give each meeting its own, so that equal prompts stay independent."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._replies: dict[str, Reply] = {}
+        if path.exists():
+            with path.open("r+b") as file:
+                whole = [line for line in file if line.endswith(b"\n")]
+                file.truncate(sum(map(len, whole)))  # a crash may have torn the last line
+            for key, reply in map(json.loads, whole):
+                self._replies[key] = Reply.model_validate(reply)
+
+    @staticmethod
+    def key(*request: Any) -> str:
+        return hashlib.sha256(json.dumps(request).encode()).hexdigest()
+
+    def get(self, key: str) -> Reply | None:
+        return self._replies.get(key)
+
+    def put(self, key: str, reply: Reply) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("ab") as file:
+            file.write(f'["{key}",{reply.model_dump_json()}]\n'.encode())

@@ -1,0 +1,64 @@
+"""JSON schemas, cut to what each kind of endpoint takes.
+
+Schemas are written out flat, with no `$ref`, because OpenAI-compatible providers drop references.
+A reply is always validated locally as well, so leaving a bound out loses nothing but a retry.
+"""
+
+from typing import Any, Literal
+
+Schema = dict[str, Any]
+
+Dialect = Literal["hosted", "server", "embedded"]
+"""`hosted` providers count the schema in the cached prefix, so it must not change between calls.
+A `server` takes a new schema with each call. The `embedded` engine also takes `anyOf` at the top.
+"""
+
+_SERVERS = ("openai-api", "vllm", "sglang", "ollama", "llama-cpp-python")
+_BOUNDS = ("minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum", "pattern")
+
+
+def dialect_of(model: str) -> Dialect:
+    provider = model.partition("/")[0]
+    return "embedded" if provider == "local" else "server" if provider in _SERVERS else "hosted"
+
+
+def object_of(required: dict[str, Schema], optional: dict[str, Schema] | None = None) -> Schema:
+    return {
+        "type": "object",
+        "properties": required | (optional or {}),
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def one_of(*values: str | int) -> Schema:
+    return {"type": "integer" if isinstance(values[0], int) else "string", "enum": list(values)}
+
+
+def nullable(schema: Schema) -> Schema:
+    return (
+        schema
+        if {"type": "null"} in schema.get("anyOf", ())
+        else {"anyOf": [schema, {"type": "null"}]}
+    )
+
+
+def portable(schema: Schema) -> Schema:
+    """The subset that OpenAI's strict mode, Anthropic and Google all take.
+
+    It has no bounds, and every property is required, so an optional one may be null.
+    """
+    plain = {key: value for key, value in schema.items() if key not in _BOUNDS}
+    if "items" in plain:
+        plain["items"] = portable(plain["items"])
+    if "anyOf" in plain:
+        plain["anyOf"] = [portable(option) for option in plain["anyOf"]]
+    if "properties" in plain:
+        required = plain.get("required", ())
+        return object_of(
+            {
+                name: portable(field if name in required else nullable(field))
+                for name, field in plain["properties"].items()
+            }
+        )
+    return plain

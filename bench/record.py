@@ -1,0 +1,85 @@
+"""The record of a meeting: all that is needed to score it, show it or go on with it."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from tourbench.events import Ended, Ending, Event
+from tourbench.files import parse_json, read_text, write_text
+from tourbench.itinerary import Itinerary
+from tourbench.scenario import Scenario
+from tourbench.settings import SeatSpec, Settings
+from tourbench.shapes import Frozen, validated
+from tourbench.state import State
+from tourbench.welfare import Assessment, Welfare
+
+RECORD_FORMAT = 1
+
+
+class Record(Frozen):
+    format: Literal[1] = 1
+    scenario: Scenario
+    scenario_hash: str
+    settings: Settings
+    seats: dict[str, SeatSpec]
+    """Who held each seat. A seat given as a Python object reads `custom/<class>`."""
+    events: tuple[Event, ...] = ()
+    seconds: float = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_readable(cls, data: Any) -> Any:
+        version = data.get("format") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > RECORD_FORMAT:
+            raise ValueError(f"format: version {version} needs a newer release of tourbench")
+        return data
+
+    @model_validator(mode="after")
+    def _scenario_is_unchanged(self) -> Self:
+        if self.scenario_hash != self.scenario.hash:
+            raise ValueError("scenario_hash: the scenario was changed after the meeting")
+        return self
+
+    @cached_property
+    def state(self) -> State:
+        return State.replay(self.scenario.names, self.events)
+
+    @property
+    def ending(self) -> Ending | None:
+        """None while the meeting is under way."""
+        return self.state.ending
+
+    @property
+    def finished(self) -> bool:
+        """Whether it ended by its own rules. A meeting that was cut short is never scored."""
+        return self.ending not in (None, "stopped", "error")
+
+    @property
+    def error(self) -> str | None:
+        last = self.events[-1] if self.events else None
+        return last.detail if isinstance(last, Ended) and last.ending == "error" else None
+
+    @property
+    def turns(self) -> int:
+        return self.state.turn
+
+    @property
+    def plan(self) -> Itinerary | None:
+        """The plan that stands."""
+        return self.state.adopted.proposal.itinerary if self.state.adopted else None
+
+    @cached_property
+    def assessment(self) -> Assessment | None:
+        """The plan's exact score. None on the open track, and if the meeting was cut short."""
+        if not self.scenario.places or not self.finished:
+            return None
+        return Welfare(self.scenario).assess(self.plan)
+
+    def save(self, path: str | Path) -> None:
+        write_text(Path(path), self.model_dump_json() + "\n")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return validated(cls, parse_json(read_text(Path(path)), str(path)), str(path))

@@ -1,0 +1,242 @@
+"""A scenario: who meets, what they must agree on and, if it is grounded, where they can go."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from tourbench.clock import DAY, Clock, Date
+from tourbench.hours import check_hours, open_spells
+from tourbench.money import amount_in, read_currency, read_price
+from tourbench.shapes import AnyCase, Keyword, Written, keyword, suggestion
+
+MAX_SEATS = 20
+MAX_PLACES = 24
+
+
+def _one_line(text: str) -> str:
+    if any(unicodedata.category(char) in ("Cc", "Zl", "Zp") for char in text):
+        raise ValueError("must be one line, with no control characters")
+    return text
+
+
+def _prose(typed: Any) -> Any:
+    is_list = isinstance(typed, list | tuple) and all(isinstance(item, str) for item in typed)
+    return "; ".join(typed) if is_list else typed
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_one_line)]
+Text = Annotated[str, Field(max_length=20_000), BeforeValidator(_prose)]
+Amount = Annotated[float, BeforeValidator(lambda typed: read_price(typed).amount)]
+Points = Annotated[float, Field(ge=-1e6, le=1e6)]
+Penalty = Annotated[float, Field(ge=0, le=1e6)]
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and surrounding space, for comparing."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+class Card(Written):
+    """What a plan is worth to one persona. Only that persona's seat may see it."""
+
+    places: dict[str, Points]
+    """Points by place id. An unlisted place is worth 0."""
+    max_stops: int = Field(MAX_PLACES, ge=1, le=1000)
+    stop_penalty: Penalty = 0
+    """Points lost for each stop beyond `max_stops`."""
+    comfort_spend: Amount = 0
+    spend_penalty: Penalty = 0
+    """Points lost for each unit of admissions beyond `comfort_spend`."""
+
+
+class Persona(Written):
+    name: Name
+    role: Annotated[Literal["facilitator", "attendee"], AnyCase] = "attendee"
+    background: Text = ""
+    personality: Text = ""
+    preferences: Text = ""
+    personal_goals: Text = ""
+    speaking_style: Text = ""
+    explanation_style: Annotated[Literal["subjective", "contrastive", "both", "auto"], AnyCase] = (
+        "auto"
+    )
+    utility: Card | None = None
+
+
+class Place(Written):
+    id: Name
+    name: Name
+    description: Text = ""
+    tags: tuple[Keyword, ...] = Field((), max_length=50)
+    cost: Amount
+    """Admission for one person."""
+    stay_minutes: int = Field(ge=1, le=DAY)
+    opening_hours: Annotated[str, Field(max_length=1000), AfterValidator(check_hours)]
+    lat: float | None = Field(None, ge=-90, le=90)
+    lon: float | None = Field(None, ge=-180, le=180)
+
+
+class Travel(Written):
+    """Legs between places: a row for each origin, in the order of the scenario's places."""
+
+    minutes: tuple[tuple[Annotated[float, Field(ge=0, le=100 * DAY)], ...], ...]
+    cost: tuple[tuple[Amount, ...], ...] | None = None
+
+    def check_size(self, size: int) -> None:
+        for field, rows in (("minutes", self.minutes), ("cost", self.cost)):
+            if rows is not None and {len(rows), *map(len, rows)} != {size}:
+                raise ValueError(f"travel.{field}: must be {size} rows of {size}, one a place")
+
+
+class Constraints(Written):
+    budget: Amount | None = None
+    """The most that one person may spend on admissions and fares."""
+    currency: Annotated[str, BeforeValidator(read_currency)] = "USD"
+    time_window_start: Clock = "09:00"
+    time_window_end: Clock = "18:00"
+    travel_date: Date | None = None
+
+    @classmethod
+    def _complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        try:
+            budget = read_price(fields.get("budget", 0))
+        except ValueError:
+            return fields  # the field's own check reports it
+        if budget.currencies:
+            currency = read_currency(fields.setdefault("currency", budget.currencies[0]))
+            if not budget.is_in(currency):
+                raise ValueError(f"the budget {fields['budget']!r} is not in {currency}")
+        return fields
+
+    @model_validator(mode="after")
+    def _window_runs_forward(self) -> Self:
+        if self.time_window_end <= self.time_window_start:
+            raise ValueError("time_window_end must be later on the same day than time_window_start")
+        return self
+
+
+class Scenario(Written):
+    """One meeting's subject. It is on the grounded track if it has places, else on the open."""
+
+    id: Name
+    title: Name
+    global_goals: Text = ""
+    condition: Keyword | None = None
+    """A label that results are split by, such as `aligned` or `conflicting`."""
+    group: Name | None = None
+    """Scenarios of one group are paired, so statistics do not count them as independent."""
+    constraints: Constraints = Constraints()
+    places: tuple[Place, ...] = Field((), max_length=MAX_PLACES)
+    travel: Travel | None = None
+    transit_fare: Amount = 0
+    """The price of one ride, where legs come from coordinates."""
+    participants: tuple[Persona, ...] = Field(min_length=2, max_length=MAX_SEATS)
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    """Provenance and notes. No seat sees them."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(persona.name for persona in self.participants)
+
+    @property
+    def facilitator(self) -> str | None:
+        return next((p.name for p in self.participants if p.role == "facilitator"), None)
+
+    @property
+    def track(self) -> Literal["grounded", "open"]:
+        return "grounded" if self.places else "open"
+
+    @property
+    def hash(self) -> str:
+        """SHA-256 of the content. Defaults are left out, so a new optional field keeps it."""
+        content = self.model_dump(mode="json", exclude_defaults=True)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+    def rotated(self, by: int) -> Self:
+        """The same scenario with the person in seat `by` speaking first."""
+        by %= len(self.participants)
+        return self.model_copy(
+            update={"participants": self.participants[by:] + self.participants[:by]}
+        )
+
+    @classmethod
+    def _complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(title := fields.get("title"), str):
+            fields.setdefault("id", re.sub(r"\W+", "-", title.lower()).strip("-") or title)
+        return fields
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _prices_share_a_currency(cls, data: Any, validate: Any) -> Any:
+        scenario = validate(data)
+        if isinstance(data, Mapping):
+            check_currency(data, scenario.constraints.currency)
+        return scenario
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        _check_unique("participants", "name", self.names)
+        if self.places:
+            _check_unique("places", "id", (place.id for place in self.places))
+            self._check_hours()
+            self._check_travel()
+            self._check_cards()
+        elif any(persona.utility for persona in self.participants):
+            raise ValueError("places: required, because a participant has a utility card")
+        return self
+
+    def _check_hours(self) -> None:
+        for at, place in enumerate(self.places):
+            try:
+                open_spells(place.opening_hours, self.constraints.travel_date)
+            except ValueError as error:
+                raise ValueError(f"places[{at}].opening_hours: {error}") from None
+
+    def _check_travel(self) -> None:
+        if self.travel is None:
+            for at, place in enumerate(self.places):
+                if place.lat is None or place.lon is None:
+                    raise ValueError(f"places[{at}]: lat and lon are required without `travel`")
+            return
+        self.travel.check_size(len(self.places))
+
+    def _check_cards(self) -> None:
+        ids = [place.id for place in self.places]
+        for at, persona in enumerate(self.participants):
+            field = f"participants[{at}].utility"
+            if persona.utility is None:
+                raise ValueError(f"{field}: required, because the scenario has places")
+            for place in persona.utility.places:
+                if place not in ids:
+                    hint = suggestion(place, ids)
+                    raise ValueError(f"{field}.places: unknown place {place!r}{hint}")
+
+
+def _check_unique(field: str, key: str, values: Iterable[str]) -> None:
+    value, count = Counter(map(fold, values)).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"{field}: the {key} {value!r} is used {count} times")
+
+
+def check_currency(data: Any, currency: str, path: str = "", *, priced: bool = False) -> None:
+    """Refuse a price written in another currency, which `Amount` alone would read as a number."""
+    if isinstance(data, Mapping):
+        for key, value in data.items():
+            field = keyword(key)
+            if field not in ("metadata", "source"):
+                is_price = field in ("budget", "cost", "comfort_spend", "transit_fare")
+                check_currency(value, currency, f"{path}.{key}", priced=is_price)
+    elif isinstance(data, list | tuple):
+        for at, value in enumerate(data):
+            check_currency(value, currency, f"{path}[{at}]", priced=priced)
+    elif priced and isinstance(data, str):
+        try:
+            amount_in(data, currency)
+        except ValueError as error:
+            raise ValueError(f"{path.lstrip('.')}: {error}") from None

@@ -1,0 +1,1 @@
+"""The seats that ship with tourbench: a model's, and the scripted baselines."""

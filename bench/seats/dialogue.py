@@ -1,0 +1,144 @@
+"""A seat's view as chat messages. Until it is shortened, the list only ever grows at its end."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tourbench import events as ev
+from tourbench.clock import to_clock
+from tourbench.events import Event
+from tourbench.itinerary import Itinerary
+from tourbench.models.journal import Message
+from tourbench.plans import valid_plans
+from tourbench.procedure import Procedure
+from tourbench.scenario import Persona
+from tourbench.templates import prompts_of, quoted
+from tourbench.view import View
+from tourbench.welfare import SHARE_FLOOR, card_points
+
+PROMPTS = prompts_of("tourbench.seats")
+DIGEST_ROUNDS = 12
+
+_ACTION_OF = {
+    ev.Searched: "search",
+    ev.Asked: "ask",
+    ev.Answered: "answer",
+    ev.Reflected: "reflect",
+    ev.Proposed: "propose",
+    ev.Satisfied: "satisfied",
+    ev.Passed: "pass",
+    ev.HandedOver: "hand_over",
+}
+
+
+class Dialogue:
+    """Words for one seat in one meeting."""
+
+    def __init__(self, procedure: Procedure, persona: Persona, *, digest: bool = False) -> None:
+        self.me = persona.name
+        self.digest = digest
+        catalogue = procedure.briefing.catalogue
+        self._plans = valid_plans(catalogue) if catalogue else None
+        self._points = None
+        if self._plans and persona.utility:
+            self._points = card_points(persona.utility, self._plans)
+        context = {
+            "me": persona,
+            "briefing": procedure.briefing,
+            "settings": procedure.settings,
+            "procedure": procedure,
+            "clock": to_clock,
+            "points_for": self._points_for,
+            "best_points": None if self._points is None else float(self._points.max()),
+            "share_floor": SHARE_FLOOR,
+        }
+        self.system = Message("system", PROMPTS.get_template("system.j2").render(context).strip())
+        self._macros: Any = PROMPTS.get_template("meeting.j2").make_module(context)
+        self._worded: dict[int, tuple[Event, tuple[Message, ...]]] = {}
+
+    def messages(self, view: View, since: int = 0, summary: str = "") -> list[Message]:
+        """The system message, a recap of the turns before `since`, and the meeting from there."""
+        messages = [self.system]
+        lines = [self.recap(view, since, summary)] if since else []
+        for message in self._words(_in_order_met(view, view.history(since))):
+            if message.role == "user":
+                lines.append(message.content)
+            elif lines:
+                messages += [Message("user", "\n".join(lines)), message]
+                lines = []
+        return [*messages, Message("user", "\n".join(lines))]
+
+    def recap(self, view: View, since: int, summary: str) -> str:
+        """What always survives a cut, and under `digest` the settled rounds."""
+        standing = next(
+            (b for b in reversed(view.ballots) if b.passed and b.proposal.turn < since), None
+        )
+        recap = self._macros.recap(view, since, summary, standing, self.digest, DIGEST_ROUNDS)
+        return str(recap).strip()
+
+    def minutes(self, events: Iterable[Event]) -> str:
+        """Events as running text, for a summary."""
+        spoken = (event for event in events if not isinstance(event, ev.Prompted | ev.Retried))
+        return "\n".join(
+            f"You replied: {content}" if role == "assistant" else content
+            for role, content in self._words(spoken)
+        )
+
+    def _words(self, events: Iterable[Event]) -> list[Message]:
+        # Each event is worded once, so a call's cost does not grow with the templates' work.
+        # The event is kept beside its words, so that its id cannot pass to another.
+        words: list[Message] = []
+        for event in events:
+            if id(event) not in self._worded:
+                self._worded[id(event)] = (event, self._word(event))
+            words += self._worded[id(event)][1]
+        return words
+
+    def _word(self, event: Event) -> tuple[Message, ...]:
+        words = []
+        if isinstance(event, ev.Speech) and event.seat == self.me:
+            words.append(Message("assistant", _as_reply(event)))
+        elif isinstance(event, ev.Fault) and event.seat == self.me:
+            words.append(Message("assistant", event.reply or "(no reply)"))
+        if news := str(self._macros.news(event)).strip():
+            words.append(Message("user", news))
+        return tuple(words)
+
+    def _points_for(self, plan: Itinerary) -> float | None:
+        if self._plans is None or self._points is None or not plan.valid:
+            return None
+        return float(self._points[self._plans.row(plan.labels)])
+
+
+def _in_order_met(view: View, events: Sequence[Event]) -> Sequence[Event]:
+    """A seat casts a parallel vote before it learns of the others, whatever the record's order."""
+    if view.settings.vote_order != "parallel":
+        return events
+    me = view.persona.name
+    opened = {
+        ballot.proposal.turn + 1 + ballot.voters.index(me): ballot.proposal.turn + 0.5
+        for ballot in view.ballots[-len(events) :]
+        if me in ballot.voters
+    }
+    return sorted(events, key=lambda event: opened.get(event.turn, event.turn))
+
+
+def _as_reply(speech: ev.Speech) -> str:
+    """The seat's own action as the JSON object that it sent."""
+    if isinstance(speech, ev.Voted):
+        action = "score" if speech.accept is None else "accept" if speech.accept else "reject"
+    else:
+        action = _ACTION_OF[type(speech)]
+    reply: dict[str, Any] = {"action": action, "message": speech.message}
+    match speech:
+        case ev.Searched():
+            reply["query"] = speech.query
+        case ev.Asked():
+            reply["to"] = speech.to
+        case ev.Answered():
+            del reply["action"]
+        case ev.Proposed(draft=None):
+            reply["stops"] = speech.itinerary.labels
+        case ev.Proposed(draft=tuple(draft)):
+            reply["itinerary"] = [stop.model_dump() for stop in draft]
+    extras = {name: getattr(speech, name, None) for name in ("score", "next", "wants", "avoids")}
+    return quoted(reply | {name: value for name, value in extras.items() if value})

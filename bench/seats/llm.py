@@ -1,0 +1,107 @@
+"""A seat held by a language model, and the policies that keep its context within bounds."""
+
+from functools import cached_property
+
+from tourbench import events as ev
+from tourbench.actions import Action
+from tourbench.errors import ContextOverflowError
+from tourbench.models.adapter import Adapter, reply_object
+from tourbench.models.journal import Message
+from tourbench.procedure import Procedure
+from tourbench.scenario import Persona
+from tourbench.seats.dialogue import PROMPTS, Dialogue
+from tourbench.seats.reply_schema import ReplyForm
+from tourbench.view import View
+
+BYTES_A_TOKEN = 3.2  # errs towards more tokens than there are, in any script
+WINDOW_SHARE = 0.8
+SUMMARY_WORDS = 200
+
+
+class ModelSeat:
+    """It keeps no memory of its own: each request is made from the view, so meetings resume."""
+
+    def __init__(self, adapter: Adapter, procedure: Procedure, persona: Persona) -> None:
+        self.adapter = adapter
+        self.options = adapter.options
+        self.procedure = procedure
+        self.persona = persona
+        self.form = ReplyForm(procedure, persona.name, adapter.dialect)
+
+    @cached_property
+    def dialogue(self) -> Dialogue:
+        return Dialogue(self.procedure, self.persona, digest=self.options.context == "digest")
+
+    async def act(self, view: View) -> Action:
+        since, summary = self._cut(view)
+        messages = self.dialogue.messages(view, since, summary)
+        if self._too_long(messages) and since < view.prompt.turn:
+            since, summary = await self._condense(view, since, summary, overflow=False)
+            messages = self.dialogue.messages(view, since, summary)
+        while True:
+            try:
+                reply = await self.adapter.call(messages, self.form.schema(view.prompt))
+                break
+            except ContextOverflowError as error:
+                if since >= view.prompt.turn and not summary:
+                    raise ContextOverflowError(
+                        f"{error}. That is with no history, so the model needs a larger window"
+                    ) from error
+                since, summary = await self._condense(view, since, summary, overflow=True)
+                messages = self.dialogue.messages(view, since, summary)
+        view.note(ev.Called(turn=view.prompt.turn, seat=self.persona.name, usage=reply.usage))
+        return self.form.read(reply_object(reply), view.prompt, reply.text)
+
+    def _cut(self, view: View) -> tuple[int, str]:
+        """The first turn to show in full, and the summary of those before it."""
+        since, summary = (
+            (view.condensed.before, view.condensed.summary) if view.condensed else (0, "")
+        )
+        if self.options.context == "last_turns":
+            since = max(since, view.prompt.turn - self.options.context_turns)
+        elif self.options.context == "digest" and view.ballots:
+            settled = view.ballots[-1]
+            since = max(since, settled.proposal.turn + len(settled.voters) + 1)
+        return since, summary
+
+    def _too_long(self, messages: list[Message]) -> bool:
+        tokens = [len(message.content.encode()) / BYTES_A_TOKEN for message in messages]
+        if (
+            self.options.context in ("summary", "truncate")
+            and sum(tokens[1:]) > self.options.context_tokens
+        ):
+            return True
+        window = self.adapter.window
+        return bool(window and sum(tokens) > WINDOW_SHARE * window)
+
+    async def _condense(
+        self, view: View, since: int, summary: str, *, overflow: bool
+    ) -> tuple[int, str]:
+        """Fold the older two thirds of the turns shown, so that the next cut is far off."""
+        now = view.prompt.turn
+        before = now - (now - since) // 3
+        if before > since and self.options.context in ("full", "summary"):
+            summary = await self._summarise(view, since, before, summary)
+        else:
+            summary = ""
+        seat = self.persona.name
+        view.note(
+            ev.Condensed(turn=now, seat=seat, before=before, summary=summary, overflow=overflow)
+        )
+        return before, summary
+
+    async def _summarise(self, view: View, since: int, before: int, earlier: str) -> str:
+        """The model's own notes. If it cannot write any, the turns are dropped instead."""
+        request = PROMPTS.get_template("summary.j2").render(
+            me=self.persona,
+            earlier=earlier,
+            minutes=self.dialogue.minutes(e for e in view.history(since) if e.turn < before),
+            words=SUMMARY_WORDS,
+        )
+        try:
+            reply = await self.adapter.call([Message("user", request)])
+        except ContextOverflowError:
+            return earlier
+        turn, seat = view.prompt.turn, self.persona.name
+        view.note(ev.Called(turn=turn, seat=seat, purpose="summary", usage=reply.usage))
+        return reply.text[: 10 * SUMMARY_WORDS] or earlier
