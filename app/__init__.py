@@ -1,0 +1,1 @@
+"""The command line. It composes the other packages, and holds no logic of its own."""

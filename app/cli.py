@@ -1,0 +1,40 @@
+"""The `tourbench` command. A subcommand's module is imported only when it is called."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from tourbench.errors import EndpointError, InputError
+
+INCOMPLETE, BAD_INPUT = 1, 2
+
+app = App(
+    name="tourbench",
+    help="How well do language models coordinate as a group?",
+    version=lambda: version("tourbench"),
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    result_action="return_value",
+)
+for name, target, summary in (
+    ("demo", "demo:demo", "Watch one meeting on the embedded model, then see its score."),
+    ("run", "run:run", "Hold meetings and score them. The same command again resumes."),
+    ("score", "score:score", "Score one plan exactly, beside the best possible one."),
+):
+    app.command(f"tourbench.app.{target}", name=name, help=summary)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 for complete work, 1 for incomplete work, 2 for bad input."""
+    try:
+        return app(sys.argv[1:] if arguments is None else arguments, exit_on_error=False) or 0
+    except CycloptsError:
+        return BAD_INPUT
+    except (InputError, EndpointError) as error:
+        from tourbench.app.screen import errors, plain
+
+        errors.print(plain(f"error: {error}"), soft_wrap=True)
+        return BAD_INPUT if isinstance(error, InputError) else INCOMPLETE
+    except KeyboardInterrupt:
+        return INCOMPLETE

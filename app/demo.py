@@ -1,0 +1,63 @@
+"""`tourbench demo`."""
+
+import time
+from pathlib import Path
+
+from tourbench.app import screen
+from tourbench.app.run import print_closing
+from tourbench.personas_data import load_scenarios
+from tourbench.settings import Settings
+from tourbench.welfare import Welfare
+
+DEMO_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+# Short turns keep a small model on two cores within a few minutes.
+DEMO_SETTINGS = Settings(max_turns=12, max_steps=2, message_words=25)
+
+
+def demo(*, model: str = DEMO_MODEL, out: Path | None = None) -> int:
+    """Watch one meeting on the embedded model, then see its score.
+
+    Args:
+        model: Who holds the seats. The default is a download of 720 MB on first use.
+        out: The run's folder. By default, a new one under runs/.
+    """
+    (scenario,) = load_scenarios("demo")
+    screen.console.print(screen.plain(f"{scenario.title}, planned by {model}\n", "bold"))
+    for persona in scenario.participants:
+        screen.console.print(f"{persona.name}: {persona.background} {persona.preferences}")
+    screen.console.print()
+
+    from tourbench.analysis.baselines import baseline_scores
+    from tourbench.analysis.report import write_report
+    from tourbench.app.watching import watching
+    from tourbench.tasks.fixtures import plan_fixtures
+    from tourbench.tasks.run import run_meetings
+
+    with watching(talk=True) as watcher:
+        result = run_meetings(
+            plan_fixtures([scenario], DEMO_SETTINGS),
+            model,
+            out=out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S")),
+            watcher=watcher,
+        )
+    baselines = baseline_scores([scenario])
+    summary = write_report(result.folder, result.rows, baselines)
+    record = result.folder.record(scenario.id)
+    if record and record.assessment:
+        currency = scenario.constraints.currency
+        if record.plan:
+            screen.print_timetable("The plan", record.plan, currency)
+        else:
+            screen.console.print("\nNo plan was adopted.")
+        screen.print_shares(record.assessment)
+        rows = [
+            (
+                model.rpartition("/")[2],
+                f"{record.assessment.score:.1f}",
+                f"this meeting: {summary.source}",
+            )
+        ]
+        rows += [(name, f"{score:.1f}", "scripted baseline") for name, score in baselines.items()]
+        screen.print_table("Coordination score", ("Seats", ">Score", "From"), rows)
+        screen.print_timetable("The best possible plan", Welfare(scenario).optimum, currency)
+    return print_closing(result, summary)

@@ -1,0 +1,14 @@
+"""A record in, scores out."""
+
+from tourbench.judges.dynamics import Dynamics, dynamics_of
+from tourbench.judges.outcome import Outcome, outcome_of
+from tourbench.judges.system import SystemMetrics, system_metrics_of
+
+__all__ = [
+    "Dynamics",
+    "Outcome",
+    "SystemMetrics",
+    "dynamics_of",
+    "outcome_of",
+    "system_metrics_of",
+]

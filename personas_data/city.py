@@ -1,0 +1,81 @@
+"""A city's catalogue of places, from which scenarios are made."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from tourbench.clock import DAY
+from tourbench.errors import InputError
+from tourbench.files import read_documents
+from tourbench.hours import check_hours
+from tourbench.money import read_currency
+from tourbench.scenario import Amount, Name, Place, Text, Travel, check_currency, fold
+from tourbench.shapes import Keyword, Written, validated
+
+MAX_LISTINGS = 100_000
+
+
+class Listing(Written):
+    """A place whose price, hours or position may still be unknown."""
+
+    id: Name
+    name: Name
+    description: Text = ""
+    tags: tuple[Keyword, ...] = Field((), max_length=50)
+    """Cards follow the first that is one of the twelve kinds."""
+    cost: Amount | None = None
+    stay_minutes: int = Field(ge=1, le=DAY)
+    opening_hours: Annotated[str, Field(max_length=1000), AfterValidator(check_hours)] | None = None
+    lat: float | None = Field(None, ge=-90, le=90)
+    lon: float | None = Field(None, ge=-180, le=180)
+    source: dict[str, str] = Field(default_factory=dict)
+    """What the imported file said, by field, for whoever fills in or checks it."""
+
+
+class City(Written):
+    id: Name
+    name: Name
+    country: Text = ""
+    continent: Text = ""
+    currency: Annotated[str, BeforeValidator(read_currency)] = "USD"
+    budget: Amount | None = None
+    """For one person's day. Needed to make scenarios in any currency but USD, EUR and GBP."""
+    transit_fare: Amount = 0
+    places: tuple[Listing, ...] = Field(min_length=2, max_length=MAX_LISTINGS)
+    """The best known first."""
+    travel: Travel | None = None
+    """Over all of `places`, in their order."""
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        place_id, count = Counter(fold(place.id) for place in self.places).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"places: the id {place_id!r} is used {count} times")
+        if self.travel:
+            self.travel.check_size(len(self.places))
+        return self
+
+    def usable(self) -> dict[int, Place]:
+        """The places with nothing unknown, by position."""
+        return {
+            at: Place(**listing.model_dump(exclude={"source"}))
+            for at, listing in enumerate(self.places)
+            if None not in (listing.cost, listing.opening_hours)
+            and (self.travel or None not in (listing.lat, listing.lon))
+        }
+
+
+def read_city(path: Path) -> City:
+    documents = list(read_documents(path))
+    if len(documents) != 1:
+        raise InputError(f"{path}: a catalogue file holds one city")
+    ((source, data),) = documents
+    city = validated(City, data, source)
+    try:
+        check_currency(data, city.currency)
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from None
+    return city

@@ -1,0 +1,1 @@
+"""Making a catalogue from a user's own file of places."""

@@ -1,0 +1,1 @@
+"""inspect tasks, and runs of them. Only the modules that need inspect import it."""

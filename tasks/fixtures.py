@@ -1,0 +1,48 @@
+"""The meetings that a run is to hold."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tourbench.errors import InputError
+from tourbench.meeting import check_playable
+from tourbench.scenario import Scenario
+from tourbench.settings import Settings
+
+TASK_VERSION = 1
+"""Scores compare only within a version. The prompts are part of it."""
+
+MAX_MEETINGS = 200_000
+
+
+class Fixture(NamedTuple):
+    """One planned meeting. `scenario` is already rotated, and `settings` has its own seed."""
+
+    id: str
+    scenario: Scenario
+    settings: Settings
+    rotation: int = 0
+    repeat: int = 0
+
+
+def plan_fixtures(
+    scenarios: Iterable[Scenario], settings: Settings, *, repeats: int = 1, rotate: bool = False
+) -> list[Fixture]:
+    """Each scenario `repeats` times, and with `rotate` in every cyclic seat order."""
+    if repeats < 1:
+        raise InputError(f"repeats: must be at least 1, got {repeats}")
+    fixtures: dict[str, Fixture] = {}
+    for scenario in scenarios:
+        check_playable(scenario, settings)
+        rotations = len(scenario.participants) if rotate else 1
+        if len(fixtures) + rotations * repeats > MAX_MEETINGS:
+            raise InputError(f"a run holds at most {MAX_MEETINGS:,} meetings")
+        for rotation in range(rotations):
+            seated = scenario.rotated(rotation)
+            for repeat in range(repeats):
+                name = scenario.id + (f"@{rotation}" if rotation else "")
+                name += f"#{repeat}" if repeat else ""
+                if name in fixtures:
+                    raise InputError(f"scenario {scenario.id!r}: two meetings would be {name!r}")
+                seeded = settings.model_copy(update={"seed": settings.seed + repeat})
+                fixtures[name] = Fixture(name, seated, seeded, rotation, repeat)
+    return list(fixtures.values())

@@ -1,0 +1,72 @@
+"""The task `tourbench/meeting`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
+
+from tourbench.personas_data import DEFAULT_SET, load_scenarios
+from tourbench.settings import SeatSpec, Settings
+from tourbench.shapes import validated
+from tourbench.tasks import scorers
+from tourbench.tasks.fixtures import TASK_VERSION, plan_fixtures
+from tourbench.tasks.solver import Host, hold_meeting
+
+
+@task
+def meeting(
+    scenarios: str = DEFAULT_SET,
+    seats: Mapping[Any, Any] | None = None,
+    constraints: Mapping[str, Any] | None = None,
+    rotate: bool = False,
+    **settings: Any,
+) -> Task:
+    """Personas meet to agree on a day's tour.
+
+    Args:
+        scenarios: A shipped set or a scenario file.
+        seats: A model's name or the fields of a `SeatSpec`, by seat name or position from 1.
+        constraints: Replace those of the same name in every scenario.
+        rotate: Hold each meeting in every cyclic seat order.
+        **settings: Any field of `tourbench.Settings`.
+    """
+    rules = validated(Settings, settings, "settings")
+    specs = {
+        str(seat): validated(SeatSpec, {"model": to} if isinstance(to, str) else to, f"seat {seat}")
+        for seat, to in (seats or {}).items()
+    }
+    found = load_scenarios(scenarios, constraints or {})
+    return task_for(Host(plan_fixtures(found, rules, rotate=rotate), specs))
+
+
+def task_for(host: Host, name: str | None = None) -> Task:
+    samples = [
+        Sample(
+            id=fixture.id,
+            input=f"{fixture.scenario.title}\n\n{fixture.scenario.global_goals}".strip(),
+            metadata={
+                "condition": fixture.scenario.condition,
+                "group": fixture.scenario.group or fixture.scenario.id,
+            },
+        )
+        for fixture in host.fixtures.values()
+    ]
+    checks = [
+        scorers.completion(),
+        scorers.consensus(),
+        scorers.constraint_errors(),
+        scorers.turns(),
+    ]
+    if any(fixture.scenario.places for fixture in host.fixtures.values()):
+        checks = [scorers.coordination_score(), scorers.left_out(), *checks]
+    return Task(
+        name=name,
+        dataset=MemoryDataset(samples, name="scenarios"),
+        solver=hold_meeting(host),
+        scorer=checks,
+        version=TASK_VERSION,
+        # One meeting's outage does not stop the others, but it does mark the log as failed.
+        fail_on_error=True,
+        continue_on_fail=True,
+    )

@@ -1,0 +1,7 @@
+"""inspect's entry point: importing this makes the tasks and providers known by name."""
+
+from tourbench.models.embedded import EmbeddedModel
+from tourbench.tasks.meeting import meeting
+from tourbench.tasks.scripted import ScriptedModel
+
+__all__ = ["EmbeddedModel", "ScriptedModel", "meeting"]

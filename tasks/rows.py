@@ -1,0 +1,67 @@
+"""A line of `meetings.jsonl`."""
+
+from typing import Any, Literal
+
+from tourbench.judges import Outcome, outcome_of, system_metrics_of
+from tourbench.record import Record
+from tourbench.tasks.fixtures import Fixture
+
+
+class Row(Outcome):
+    """One planned meeting, held or not."""
+
+    id: str
+    scenario_id: str
+    group: str
+    """Rows of one group are paired, and not independent."""
+    condition: str | None
+    track: Literal["grounded", "open"]
+    seats: int
+    rotation: int
+    repeat: int
+    calls: int | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    retries: int | None = None
+    failed_actions: int | None = None
+    prompt_truncated: bool | None = None
+    seconds: float | None = None
+    error: str | None = None
+    judge: str | None = None
+    """Who gave `satisfaction`: a model's name, `self`, or a panel's names between plus signs."""
+    satisfaction: dict[str, float] | None = None
+    """From 1 to 10, by persona."""
+    victims: int | None = None
+
+    @property
+    def scored(self) -> bool:
+        return self.completed is not None
+
+
+def row_for(fixture: Fixture, record: Record | None) -> Row:
+    scenario = fixture.scenario
+    held: dict[str, Any] = {}
+    if record:
+        system = system_metrics_of(record)
+        held = dict(outcome_of(record))
+        held |= system.total.model_dump(exclude={"seconds", "slowest_seconds"})
+        held |= {
+            "retries": sum(system.retries.values()),
+            "failed_actions": system.failed_actions,
+            "prompt_truncated": system.prompt_truncated,
+            "seconds": record.seconds,
+            "error": record.error,
+        }
+    return Row(
+        id=fixture.id,
+        scenario_id=scenario.id,
+        group=scenario.group or scenario.id,
+        condition=scenario.condition,
+        track=scenario.track,
+        seats=len(scenario.participants),
+        rotation=fixture.rotation,
+        repeat=fixture.repeat,
+        **held,
+    )
