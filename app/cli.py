@@ -21,6 +21,7 @@ for name, target, summary in (
     ("demo", "demo:demo", "Watch one meeting on the embedded model, then see its score."),
     ("run", "run:run", "Hold meetings and score them. The same command again resumes."),
     ("score", "score:score", "Score one plan exactly, beside the best possible one."),
+    ("data", "data:data", "Make, check and share scenario sets."),
 ):
     app.command(f"tourbench.app.{target}", name=name, help=summary)
 

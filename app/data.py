@@ -1,0 +1,9 @@
+"""`tourbench data`. A subcommand's module is imported only when it is called."""
+
+from cyclopts import App
+
+data = App(name="data", help="Make, check and share scenario sets.")
+for name, target, summary in (
+    ("generate", "data_generate:generate", "Make a fresh set of scenarios."),
+):
+    data.command(f"tourbench.app.{target}", name=name, help=summary)
