@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from tourbench.app import screen
+from tourbench.app.judge import judge_with_progress, print_unjudged
 from tourbench.app.options import ConnectionFlags, ConstraintFlags, SettingsFlags
 from tourbench.errors import InputError
 from tourbench.personas_data import DEFAULT_SET, load_scenarios
@@ -32,6 +33,8 @@ def run(
     seat: list[str] | None = None,
     repeats: Count = 1,
     rotate: bool = False,
+    judge: list[str] | None = None,
+    victim_threshold: float | None = None,
     settings: SettingsFlags = None,
     constraints: ConstraintFlags = ConstraintFlags(),
     connection: ConnectionFlags = ConnectionFlags(),
@@ -47,6 +50,9 @@ def run(
             position from 1. Repeat it for more seats.
         repeats: Hold each meeting this many times.
         rotate: Hold each meeting in every cyclic seat order.
+        judge: A model that rates each persona's satisfaction, or `self` for each seat's own.
+            Repeat it for a panel.
+        victim_threshold: A persona with this satisfaction or less is a victim. 4 unless set.
     """
     from tourbench.seating import parse_seats
     from tourbench.tasks.fixtures import plan_fixtures
@@ -62,15 +68,25 @@ def run(
 
     from tourbench.analysis.report import write_report
     from tourbench.app.watching import watching
+    from tourbench.tasks.judging import panel_of
     from tourbench.tasks.run import run_meetings
 
+    judged = judge or victim_threshold is not None
+    panel = panel_of(judge or (), victim_threshold) if judged else None
+    link = connection.connection()
     with watching() as watcher:
         result = run_meetings(
-            fixtures, model, seats, out=out, connection=connection.connection(), watcher=watcher
+            fixtures, model, seats, out=out, connection=link, watcher=watcher, panel=panel
         )
-    summary = write_report(result.folder, result.rows)
+    try:
+        if panel and result.failure != "interrupted" and any(row.scored for row in result.rows):
+            links = {result.manifest.models[0]: link}
+            judge_with_progress(result.folder, panel.judges, victim_threshold, links)
+    finally:  # the meetings are paid for, whatever becomes of the judge
+        rows = result.folder.rows()
+        summary = write_report(result.folder, rows)
     print_summary(summary)
-    return print_closing(result, summary)
+    return max(print_closing(result, summary), print_unjudged(result.folder.path, rows))
 
 
 def print_summary(summary: "Summary") -> None:

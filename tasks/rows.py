@@ -34,6 +34,10 @@ class Row(Outcome):
     satisfaction: dict[str, float] | None = None
     """From 1 to 10, by persona."""
     victims: int | None = None
+    """Personas whose satisfaction is `victim_threshold` or less."""
+    victim_threshold: float | None = None
+    judge_error: str | None = None
+    """Why a finished meeting has no `satisfaction`, though the run has a judge."""
 
     @property
     def scored(self) -> bool:

@@ -24,6 +24,7 @@ from tourbench.tasks.folder import Manifest, RunFolder, file_stem
 from tourbench.tasks.meeting import task_for
 from tourbench.tasks.rows import Row, row_for
 from tourbench.tasks.solver import Host
+from tourbench.tasks.verdicts import Panel, VerdictStore
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class _KeepingHost(Host):
     ) -> None:
         super().__init__(fixtures, seats)
         self.folder, self.rows, self.watcher = folder, rows, watcher
+        self.verdicts = VerdictStore(folder.path)
 
     def journal(self, fixture: Fixture) -> Journal:
         return self.folder.journal(fixture.id)
@@ -81,7 +83,7 @@ class _KeepingHost(Host):
 
     def on_record(self, fixture: Fixture, record: Record) -> None:
         self.folder.keep(fixture.id, record)
-        self.rows[fixture.id] = row_for(fixture, record)
+        self.rows[fixture.id] = self.verdicts.judged(row_for(fixture, record), record)
         self.watcher.on_row(self.rows[fixture.id])
 
 
@@ -93,8 +95,12 @@ def run_meetings(
     out: str | Path | None = None,
     connection: Connection | None = None,
     watcher: Watcher | None = None,
+    panel: Panel | None = None,
 ) -> Run:
-    """Hold every fixture that `out` has no finished record of, and write its `meetings.jsonl`."""
+    """Hold every fixture that `out` has no finished record of, and write its `meetings.jsonl`.
+
+    `panel` is to judge the run afterwards, so its models are checked before any meeting is held.
+    """
     for fixture in fixtures:
         seat_specs(fixture.scenario, fixture.settings, model, seats)
     manifest = Manifest(
@@ -104,19 +110,25 @@ def run_meetings(
         settings=fixtures[0].settings,
         meetings={fixture.id: fixture.scenario.hash for fixture in fixtures},
     )
+    judges = panel.models(manifest.models) if panel else []
     folder = RunFolder(out or default_folder(manifest))
     watcher = watcher or Watcher()
     with folder.locked():
         folder.adopt(manifest)
-        rows = {fixture.id: row_for(fixture, folder.record(fixture.id)) for fixture in fixtures}
+        verdicts, rows = VerdictStore(folder.path), {}
+        for fixture in fixtures:
+            record = folder.record(fixture.id)
+            rows[fixture.id] = verdicts.judged(row_for(fixture, record), record)
         folder.write_rows(list(rows.values()))
         waiting = [fixture for fixture in fixtures if not rows[fixture.id].scored]
         watcher.on_start(len(fixtures) - len(waiting), len(fixtures))
         failure = None
         try:
             if waiting:
+                connection = connection or Connection()
+                asyncio.run(check_endpoints([*manifest.models, *judges], connection))
                 host = _KeepingHost(waiting, seats, folder, rows, watcher)
-                failure = _evaluate(host, manifest, connection or Connection())
+                failure = _evaluate(host, manifest, connection)
         except EndpointError as error:
             failure = str(error)
         except KeyboardInterrupt:
@@ -135,7 +147,6 @@ def default_folder(manifest: Manifest) -> Path:
 
 def _evaluate(host: _KeepingHost, manifest: Manifest, connection: Connection) -> str | None:
     main = manifest.models[0]
-    asyncio.run(check_endpoints(manifest.models, connection))
     embedded = any(dialect_of(name) == "embedded" for name in manifest.models)
     (log,) = inspect_ai.eval(
         task_for(host, name="tourbench/meeting"),
@@ -160,7 +171,7 @@ def _evaluate(host: _KeepingHost, manifest: Manifest, connection: Connection) ->
 
 async def check_endpoints(models: Sequence[str], connection: Connection) -> None:
     """One cheap call to each model. `connection` is the first one's."""
-    for name in models:
+    for name in dict.fromkeys(models):
         if not is_scripted(name):
             own = connection if name == models[0] else Connection()
             # Not shared with the run, because a client belongs to the event loop it was used in.

@@ -1,0 +1,131 @@
+"""Having a finished run judged, without holding any meeting again. The same call resumes."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from functools import partial
+
+from inspect_ai.model import GenerateConfig, Model
+
+from tourbench.errors import EndpointError, InputError
+from tourbench.judges.satisfaction import case_of
+from tourbench.judges.verdict import Case, Verdict, hear
+from tourbench.models.adapter import Adapter, open_model
+from tourbench.shapes import validated
+from tourbench.tasks import registry  # noqa: F401  (registers the providers)
+from tourbench.tasks.folder import RunFolder
+from tourbench.tasks.rows import Row
+from tourbench.tasks.run import Connection
+from tourbench.tasks.verdicts import Panel, VerdictStore
+
+CASES_AT_ONCE = 32
+
+Progress = Callable[..., None]
+"""Is given `completed` and `total` at the start, then `advance`."""
+
+
+def panel_of(
+    judges: Sequence[str], victim_threshold: float | None = None, earlier: Panel | None = None
+) -> Panel:
+    """Whatever is not given stays as in `earlier`."""
+    fields = earlier.model_dump(include={"judges", "victim_threshold"}) if earlier else {}
+    if judges:
+        fields["judges"] = judges
+    if victim_threshold is not None:
+        fields["victim_threshold"] = victim_threshold
+    if "judges" not in fields:
+        raise InputError("name a judge with --judge: a model, or `self` for each seat's own")
+    return validated(Panel, fields, "judging")
+
+
+def judge_run(
+    folder: RunFolder,
+    judges: Sequence[str] = (),
+    *,
+    victim_threshold: float | None = None,
+    connections: Mapping[str, Connection] = {},
+    progress: Progress | None = None,
+) -> list[Row]:
+    """Ask for the verdicts that are missing, then write `meetings.jsonl` and return its rows.
+
+    A meeting that could not be judged has a `judge_error`. If a judge cannot be reached at the
+    start, that is an `EndpointError` and nothing changes. `connections` are by model name.
+    """
+    seated = folder.manifest().models
+    with folder.locked():
+        store = VerdictStore(folder.path)
+        panel = panel_of(judges, victim_threshold, store.panel)
+        panel.models(seated)
+        rows = folder.rows()
+
+        def cases() -> Iterator[tuple[str, Case]]:
+            for row in rows:
+                if row.scored and (record := folder.record(row.id)):
+                    yield from ((row.id, case_of(record, judge)) for judge in panel.judges)
+
+        try:
+            hear_cases(cases, store, connections, progress, partial(store.appoint, panel))
+        finally:
+            rows = [store.judged(row, folder.record(row.id)) for row in rows]
+            folder.write_rows(rows)
+    return rows
+
+
+def hear_cases(
+    cases: Callable[[], Iterable[tuple[str, Case]]],
+    store: VerdictStore,
+    connections: Mapping[str, Connection] = {},
+    progress: Progress | None = None,
+    on_ready: Callable[[], None] | None = None,
+) -> None:
+    """Give every named case a verdict in `store`. `on_ready` is called once the judges answer.
+
+    `cases` is gone through twice, so that a large run's prompts are never all in memory.
+    """
+    update = progress or (lambda **changes: None)
+    is_open, models = [], dict[str, None]()
+    for name, case in cases():
+        verdict = store.get(case.judge, name, case.about)
+        is_open.append(not (verdict and verdict.ratings))
+        if is_open[-1]:
+            models |= dict.fromkeys(str(asked.to.model) for asked in case.questions)
+    update(completed=is_open.count(False), total=len(is_open))
+    waiting = (named for named, is_due in zip(cases(), is_open, strict=True) if is_due)
+    refusals: dict[str, str] = {}
+
+    async def work(opened: Mapping[str, Model]) -> None:
+        for name, case in waiting:
+            if case.judge not in refusals or not case.questions:
+                try:
+                    store.keep(
+                        name, await hear(case, lambda to: Adapter(opened[str(to.model)], to))
+                    )
+                    update(advance=1)
+                    continue
+                except EndpointError as error:  # every other call would fail in the same way
+                    refusals[case.judge] = str(error)
+            store.keep(
+                name, Verdict(judge=case.judge, about=case.about, error=refusals[case.judge])
+            )
+
+    async def sit() -> None:
+        async with AsyncExitStack() as stack:
+            opened = {}
+            for name in models:
+                model = _opened(name, connections.get(name, Connection()))
+                opened[name] = await stack.enter_async_context(model)
+                await Adapter(model).check()
+            if on_ready:
+                on_ready()
+            limits = (connection.max_connections or 0 for connection in connections.values())
+            await asyncio.gather(*(work(opened) for _ in range(max([CASES_AT_ONCE, *limits]))))
+
+    asyncio.run(sit())
+
+
+def _opened(name: str, connection: Connection) -> Model:
+    # Not shared with a run, because a client belongs to the event loop it was used in.
+    config = GenerateConfig(max_connections=connection.max_connections)
+    return open_model(
+        name, connection.base_url, memoize=False, config=config, **connection.model_args
+    )

@@ -1,0 +1,100 @@
+"""Verdicts on disk, by judge and prompt version, and the judged columns that they fill."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from tourbench.files import parse_json, read_text, write_text
+from tourbench.judges.satisfaction import VICTIM_THRESHOLD, models_behind, subject_of
+from tourbench.judges.verdict import HIGHEST, LOWEST, PROMPT_VERSION, Verdict
+from tourbench.record import Record
+from tourbench.shapes import Frozen, Shape, validated
+from tourbench.tasks.folder import file_stem
+from tourbench.tasks.rows import Row
+
+NOT_ASKED = "the judge has not been asked about this meeting yet"
+
+
+def _each_once(judges: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(judge.strip() for judge in judges))
+
+
+class Panel(Frozen):
+    """Whose verdicts a run's figures rest on. A persona's satisfaction is their mean."""
+
+    format: Literal[1] = 1
+    judges: Annotated[tuple[str, ...], Field(min_length=1), AfterValidator(_each_once)]
+    victim_threshold: float = Field(VICTIM_THRESHOLD, ge=LOWEST, lt=HIGHEST)
+    prompt_version: int = PROMPT_VERSION
+
+    @property
+    def name(self) -> str:
+        return " + ".join(self.judges)
+
+    def models(self, seated: list[str]) -> list[str]:
+        """The models that it calls, where `seated` held the seats."""
+        return list(dict.fromkeys(m for judge in self.judges for m in models_behind(judge, seated)))
+
+
+class VerdictStore:
+    """`verdicts/` in a folder. No judge's verdicts ever replace another's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "verdicts"
+        self.panel = _load(Panel, self.path / "panel.json")
+
+    def appoint(self, panel: Panel) -> None:
+        write_text(self.path / "panel.json", panel.model_dump_json(indent=1) + "\n")
+        self.panel = panel
+
+    def get(
+        self, judge: str, case: str, about: str, version: int = PROMPT_VERSION
+    ) -> Verdict | None:
+        verdict = _load(Verdict, self._path(judge, version, case))
+        return verdict if verdict and verdict.about == about else None
+
+    def keep(self, case: str, verdict: Verdict) -> None:
+        """What failed tries cost stays on the books."""
+        earlier = self.get(verdict.judge, case, verdict.about)
+        usage = (*earlier.usage, *verdict.usage) if earlier else verdict.usage
+        text = verdict.model_copy(update={"usage": usage}).model_dump_json(indent=1)
+        write_text(self._path(verdict.judge, verdict.prompt_version, case), text + "\n")
+
+    def on(self, meeting: str, record: Record) -> dict[str, Verdict | None]:
+        """Each of the panel's verdicts on a meeting, by judge."""
+        if self.panel is None:
+            return {}
+        about, version = subject_of(record), self.panel.prompt_version
+        return {judge: self.get(judge, meeting, about, version) for judge in self.panel.judges}
+
+    def judged(self, row: Row, record: Record | None) -> Row:
+        """`row` with the panel's columns. It is unscored unless every judge has rated everyone."""
+        if self.panel is None or record is None or not row.scored:
+            return row
+        verdicts = self.on(row.id, record).values()
+        errors = (verdict.error if verdict else NOT_ASKED for verdict in verdicts)
+        threshold = self.panel.victim_threshold
+        columns: dict[str, Any] = {
+            "judge": self.panel.name,
+            "judge_error": next(filter(None, errors), None),
+            "satisfaction": None,
+            "victims": None,
+            "victim_threshold": threshold,
+        }
+        if not columns["judge_error"]:
+            rated = [verdict.satisfaction for verdict in verdicts if verdict]
+            means = {name: fmean(one[name] for one in rated) for name in record.scenario.names}
+            columns |= {"satisfaction": means}
+            columns |= {"victims": sum(mean <= threshold for mean in means.values())}
+        return row.model_copy(update=columns)
+
+    def _path(self, judge: str, version: int, case: str) -> Path:
+        return self.path / f"{file_stem(judge)}.v{version}" / f"{file_stem(case)}.json"
+
+
+def _load(shape: type[Shape], path: Path) -> Shape | None:
+    if not path.exists():
+        return None
+    return validated(shape, parse_json(read_text(path), str(path)), str(path))
