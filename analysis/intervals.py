@@ -1,12 +1,21 @@
-"""Means and rates with 95% intervals that respect paired groups."""
+"""Means and rates with 95% intervals that respect paired groups.
+
+Every figure here is a ratio of sums. Its variance comes from each group's total residual, so
+meetings of one group (its conditions, rotations and repeats) never pass as independent.
+"""
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from tourbench.plans import Floats, Integers
 from tourbench.shapes import Frozen
+
+NO_SPREAD = 1e-15
+"""A variance under this is rounding."""
 
 
 class Estimate(Frozen):
@@ -18,14 +27,22 @@ class Estimate(Frozen):
     """The denominator: meetings, proposals or people."""
 
 
+class Ratio(NamedTuple):
+    value: float
+    residuals: Floats
+    """How far each group pulls the value. They sum to 0."""
+    groups: int
+    """Those that add to the denominator."""
+
+
 def mean_of(values: Sequence[float], groups: Sequence[Hashable]) -> Estimate:
     """A mean, with a cluster-robust t interval."""
     if not len(values):
         return Estimate()
-    value, variance, clusters = _ratio(values, [1] * len(values), groups)
-    if clusters < 2:
+    value, residuals, count = ratio_of(values, [1] * len(values), numbered(groups))
+    if count < 2:
         return Estimate(value=value, n=len(values))
-    margin = _t(clusters) * math.sqrt(variance)
+    margin = critical_t(count) * math.sqrt(variance_of(residuals, count))
     return Estimate(value=value, low=value - margin, high=value + margin, n=len(values))
 
 
@@ -34,28 +51,33 @@ def rate_of(counts: Sequence[float], totals: Sequence[int], groups: Sequence[Has
     n = sum(totals)
     if not n:
         return Estimate()
-    rate, variance, clusters = _ratio(counts, totals, groups)
-    if clusters < 2:
+    rate, residuals, count = ratio_of(counts, totals, numbered(groups))
+    if count < 2:
         return Estimate(value=rate, n=n)
+    variance = variance_of(residuals, count)
     # At 0% or 100% the data say nothing of the clustering, so each group counts once.
-    size = min(n, rate * (1 - rate) / variance) if variance > 1e-15 else clusters
-    spread = _t(clusters) ** 2 / size
+    size = min(n, rate * (1 - rate) / variance) if variance > NO_SPREAD else count
+    spread = critical_t(count) ** 2 / size
     centre = (rate + spread / 2) / (1 + spread)
     margin = math.sqrt(spread * (rate * (1 - rate) + spread / 4)) / (1 + spread)
-    return Estimate(value=rate, low=max(0, centre - margin), high=min(1, centre + margin), n=n)
+    low, high = min(rate, max(0, centre - margin)), max(rate, min(1, centre + margin))
+    return Estimate(value=rate, low=low, high=high, n=n)
 
 
-def _ratio(
-    tops: Sequence[float], bottoms: Sequence[float], groups: Sequence[Hashable]
-) -> tuple[float, float, int]:
-    """sum(tops) / sum(bottoms), its cluster-robust variance, and the number of clusters."""
+def numbered(groups: Sequence[Hashable]) -> Integers:
     numbers: dict[Hashable, int] = {}
-    cluster = [numbers.setdefault(group, len(numbers)) for group in groups]
-    top, bottom = np.bincount(cluster, tops), np.bincount(cluster, bottoms)
-    ratio, count = top.sum() / bottom.sum(), int(np.count_nonzero(bottom))
-    residuals = ((top - ratio * bottom) ** 2).sum() / bottom.sum() ** 2
-    return float(ratio), float(residuals * count / max(1, count - 1)), count
+    return np.array([numbers.setdefault(group, len(numbers)) for group in groups])
 
 
-def _t(clusters: int) -> float:
-    return float(stdtrit(clusters - 1, 0.975))
+def ratio_of(tops: Sequence[float], bottoms: Sequence[float], groups: Integers) -> Ratio:
+    top, bottom = np.bincount(groups, tops), np.bincount(groups, bottoms)
+    value = float(top.sum() / bottom.sum())
+    return Ratio(value, (top - value * bottom) / bottom.sum(), int(np.count_nonzero(bottom)))
+
+
+def variance_of(residuals: Floats, groups: int) -> float:
+    return float((residuals**2).sum() * groups / (groups - 1))
+
+
+def critical_t(groups: int) -> float:
+    return float(stdtrit(groups - 1, 0.975))

@@ -1,0 +1,102 @@
+"""Paired differences, clustered by group, and Holm's correction for a family of them."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+from scipy.special import stdtr
+
+from tourbench.analysis.intervals import (
+    NO_SPREAD,
+    Estimate,
+    critical_t,
+    numbered,
+    ratio_of,
+    variance_of,
+)
+
+Key = TypeVar("Key", bound=Hashable)
+
+ALPHA = 0.05
+MARKS = ((0.001, "***"), (0.01, "**"), (ALPHA, "*"))
+_UNSEEN = 1.5
+"""A rate's least standard error, in cases. Twice this is the rule of three."""
+
+
+class Difference(Estimate):
+    """The first side less the second. `n` counts pairs, or the smaller side's cases."""
+
+    groups: int = 0
+    stderr: float | None = None
+    p: float | None = None
+    """Two-sided. None, like the interval, with fewer than two groups."""
+
+    @property
+    def real(self) -> bool:
+        return self.p is not None and self.p < ALPHA
+
+    @property
+    def marks(self) -> str:
+        return next((marks for level, marks in MARKS if self.p is not None and self.p < level), "")
+
+
+def paired_difference(
+    first: Sequence[float], second: Sequence[float], groups: Sequence[Hashable]
+) -> Difference:
+    """The mean of `first[i] - second[i]`, with a cluster-robust t interval and test."""
+    ones = [1] * len(groups)
+    return pooled_difference((first, ones), (second, ones), groups)
+
+
+def pooled_difference(
+    first: tuple[Sequence[float], Sequence[int]],
+    second: tuple[Sequence[float], Sequence[int]],
+    groups: Sequence[Hashable],
+    *,
+    rate: bool = False,
+) -> Difference:
+    """The difference of two pooled means or rates, each side given as (sums, cases).
+
+    Item `i` of all four lists belongs to `groups[i]`. It may have no cases on one side.
+    """
+    n = min(sum(first[1]), sum(second[1]))
+    if not n:
+        return Difference()
+    numbers = numbered(groups)
+    a, b = ratio_of(*first, numbers), ratio_of(*second, numbers)
+    value, count = a.value - b.value, min(a.groups, b.groups)
+    if count < 2:
+        return Difference(value=value, n=n, groups=count)
+    variance = variance_of(a.residuals - b.residuals, count)
+    stderr = math.sqrt(variance) if variance > NO_SPREAD else 0
+    if rate:  # seeing no disagreement in a few cases does not show that there is none
+        stderr = max(stderr, _UNSEEN / (n if stderr else count))
+    p = 2 * stdtr(count - 1, -abs(value) / stderr) if stderr else float(value**2 <= NO_SPREAD)
+    margin, bound = critical_t(count) * stderr, 1 if rate else math.inf
+    return Difference(
+        value=value,
+        low=max(-bound, value - margin),
+        high=min(bound, value + margin),
+        n=n,
+        groups=count,
+        stderr=stderr,
+        # A few groups can all lean one way by chance, however closely they agree.
+        p=max(float(p), 0.5 ** (count - 1)),
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    stepped = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(stepped))
+    return [float(p) for p in adjusted]
+
+
+def corrected(family: Mapping[Key, Difference]) -> dict[Key, Difference]:
+    """The same differences with Holm's p-values. Their intervals stay each one's own."""
+    tested = {key: found.p for key, found in family.items() if found.p is not None}
+    adjusted = dict(zip(tested, holm(list(tested.values())), strict=True))
+    return {key: found.model_copy(update={"p": adjusted.get(key)}) for key, found in family.items()}

@@ -1,0 +1,77 @@
+"""Tables, figures and pages: each says where its figures came from, and keeps text as text."""
+
+import csv
+import io
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tourbench.analysis.figures import drawing, plot_estimates
+from tourbench.analysis.intervals import Estimate
+from tourbench.analysis.pages import pages_of
+from tourbench.analysis.tables import LATEX_PACKAGES, Cell, Table
+
+NAME = "=1+1 & <b>50%_</b>"
+FOUND = Estimate(value=-1.25, low=-2.5, high=0, n=40)
+
+
+def table_of(*names):
+    rows = [(name, Cell.of(FOUND)) for name in names]
+    return Table("Shares", "scripted seats", ("Person", ">Change"), rows)
+
+
+def test_the_csv_holds_numbers_and_no_formula():
+    assert list(csv.reader(io.StringIO(table_of(NAME).csv()))) == [
+        ["Person", "Change", "Change low", "Change high", "Change n", "Source"],
+        [f"'{NAME}", "-1.25", "-2.5", "0.0", "40", "scripted seats"],
+    ]
+
+
+def test_markdown_and_html_hold_no_markup_from_a_name():
+    table = table_of(NAME)
+    assert r"| =1+1 &amp; &lt;b&gt;50%\_&lt;/b&gt; | -1.2 (-2.5 to 0.0) |" in table.markdown()
+    page = pages_of("tourbench.analysis").get_template("macros.html").module.table(table)
+    assert "<td>=1+1 &amp; &lt;b&gt;50%_&lt;/b&gt;</td>" in page
+    for text in (page, table.markdown(), table.latex()):
+        assert "Figures from scripted seats." in text
+
+
+@given(st.text())
+def test_no_name_adds_a_row_a_column_or_a_formula(name):
+    table = table_of(name)
+    _, row = csv.reader(io.StringIO(table.csv()))
+    assert len(row) == 6
+    assert not row[0].startswith(("=", "@", "\t"))
+    assert len(table.markdown().splitlines()) == 7
+    assert table.latex().replace(r"\&", "").count("&") == 3
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_whatever_the_names():
+    latin = ["".join(map(chr, range(at, at + 32))) for at in range(32, 384, 32)]
+    table_of("(x)", NAME, r"[a] \input{missing} $x^2$ ~#", "*Zoë 東京 🙂", *latin).save(Path("t"))
+    Path("main.tex").write_text(
+        rf"\documentclass{{article}}{LATEX_PACKAGES}\begin{{document}}\input{{t}}\end{{document}}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "main"], capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-800:]
+
+
+def test_a_figure_is_saved_three_ways_and_the_same_each_time():
+    def draw(stem):
+        with drawing(Path(stem), "scripted seats") as figure:
+            axes = figure.subplots()
+            plot_estimates(axes, [1, 2], [FOUND, Estimate()], label=r"_$\nonsense$")
+            axes.set_title(NAME)
+            axes.legend()
+        return [Path(f"{stem}.{kind}").read_bytes() for kind in ("svg", "pdf", "png")]
+
+    svg, pdf, png = draw("v1.0")
+    assert (pdf[:4], png[1:4]) == (b"%PDF", b"PNG")
+    for text in (rb"_$\nonsense$", b"=1+1 &amp; &lt;b&gt;50%_", b"Figures from scripted seats."):
+        assert text in svg
+    assert draw("again") == [svg, pdf, png]
