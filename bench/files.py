@@ -112,6 +112,20 @@ def parse_scenarios(
     return list(scenarios.values())
 
 
+def constrain(scenarios: list[Scenario], constraints: Mapping[str, Any]) -> list[Scenario]:
+    """The scenarios, with `constraints` in place of their own of the same name."""
+    if not constraints:
+        return scenarios
+    return parse_scenarios(((f"scenario {s.id!r}", s.model_dump()) for s in scenarios), constraints)
+
+
+def scenario_lines(scenarios: Iterable[Scenario]) -> Iterator[str]:
+    """JSON Lines that `read_scenarios` reads back."""
+    for scenario in scenarios:
+        content = scenario.model_dump(mode="json", exclude_none=True)
+        yield json.dumps(content, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
 def _constrained(data: Mapping[str, Any], constraints: Mapping[str, Any]) -> Mapping[str, Any]:
     key = next((key for key in data if keyword(key) == "constraints"), "constraints")
     own = data.get(key) or {}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from tourbench.engine import Engine
 from tourbench.errors import EndpointError, InputError
 from tourbench.events import Event
-from tourbench.files import parse_scenarios, read_scenarios
+from tourbench.files import constrain, parse_scenarios, read_scenarios
 from tourbench.models.journal import Journal
 from tourbench.procedure import Procedure
 from tourbench.record import Record
@@ -170,9 +170,7 @@ def build_meeting(
     elif fields or participants:
         raise InputError("build_meeting: give a scenario or its fields, not both")
     elif isinstance(scenario, Scenario):
-        found = [scenario]
-        if constraints:
-            found = parse_scenarios([(scenario.id, scenario.model_dump())], constraints)
+        found = constrain([scenario], constraints)
     else:
         found = read_scenarios(scenario, constraints)
     if len(found) > 1:

@@ -54,6 +54,9 @@ class Card(Written):
     spend_penalty: Penalty = 0
     """Points lost for each unit of admissions beyond `comfort_spend`."""
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self.places.items()))
+
 
 class Persona(Written):
     name: Name
@@ -139,6 +142,9 @@ class Scenario(Written):
     participants: tuple[Persona, ...] = Field(min_length=2, max_length=MAX_SEATS)
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
     """Provenance and notes. No seat sees them."""
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ score   = 100 * welfare / the highest welfare of any valid plan
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Assessment(Frozen):
         return tuple(name for name, share in self.shares.items() if share < LEFT_OUT_BELOW)
 
 
+@lru_cache(maxsize=128)
 def card_points(card: Card, plans: Plans) -> Floats:
     """The points that a card gives each valid plan."""
     values = np.array([card.places.get(place.id, 0.0) for place in plans.catalogue.places])
@@ -43,7 +44,9 @@ def card_points(card: Card, plans: Plans) -> Floats:
         - card.stop_penalty * np.maximum(0, plans.sizes - card.max_stops)
         - card.spend_penalty * np.maximum(0, plans.admissions - card.comfort_spend)
     )
-    return points.round(_DECIMALS)
+    points = points.round(_DECIMALS)
+    points.flags.writeable = False  # every caller shares it
+    return points
 
 
 def to_shares(points: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The names that `scripted/<policy>` can take."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from tourbench.catalogue import Catalogue
 from tourbench.errors import InputError
@@ -9,6 +10,7 @@ from tourbench.seats import scripted
 from tourbench.seats.negotiator import NegotiatorSeat
 from tourbench.shapes import suggestion
 from tourbench.view import Seat
+from tourbench.welfare import Welfare
 
 PREFIX = "scripted/"
 
@@ -19,13 +21,29 @@ def _own_card_only(seat: Callable[[Persona, Catalogue], Seat]) -> Policy:
     return lambda scenario, persona: seat(persona, Catalogue.of(scenario))
 
 
+def _every_card(choose: Callable[[Scenario], int]) -> Policy:
+    once = lru_cache(maxsize=1)(choose)  # all of a meeting's seats want the same plan
+    return lambda scenario, persona: scripted.InsistentSeat(
+        persona, Catalogue.of(scenario), once(scenario)
+    )
+
+
+def _dictator(scenario: Scenario, persona: Persona) -> Seat:
+    """The first seat proposes its own best plan, and the others agree."""
+    first = persona.name == scenario.names[0]
+    return POLICIES["repeater" if first else "agreeable"](scenario, persona)
+
+
 POLICIES: dict[str, Policy] = {
     "random": _own_card_only(scripted.RandomSeat),
     "agreeable": _own_card_only(scripted.AgreeableSeat),
-    "dictator": scripted.dictator,
+    "contrary": _own_card_only(scripted.ContrarySeat),
+    "repeater": _own_card_only(scripted.InsistentSeat),
+    "partner": _own_card_only(scripted.PartnerSeat),
     "negotiator": _own_card_only(NegotiatorSeat),
-    "pool": scripted.pool,
-    "oracle": scripted.oracle,
+    "dictator": _dictator,
+    "pool": _every_card(lambda scenario: scripted.pooled_plan(scenario, Welfare(scenario))),
+    "oracle": _every_card(lambda scenario: int(Welfare(scenario).scores.argmax())),
 }
 
 

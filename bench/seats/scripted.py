@@ -15,7 +15,7 @@ from tourbench.plans import Plans, valid_plans
 from tourbench.scenario import Persona, Scenario
 from tourbench.state import Ballot, following
 from tourbench.view import View
-from tourbench.welfare import Welfare, card_points, to_shares
+from tourbench.welfare import LEFT_OUT_BELOW, Welfare, card_points, to_shares
 
 WANTS_TOLD, AVOIDS_TOLD = 8, 5
 
@@ -148,20 +148,36 @@ class InsistentSeat(ScriptedSeat):
         return proposed == self.plan
 
 
-def dictator(scenario: Scenario, persona: Persona) -> ScriptedSeat:
-    """The first seat proposes its own best plan, and the others agree."""
-    policy = InsistentSeat if persona.name == scenario.names[0] else AgreeableSeat
-    return policy(persona, Catalogue.of(scenario))
+class ContrarySeat(AgreeableSeat):
+    """Rejects every proposal, and is never satisfied."""
+
+    def move(self, view: View, current: int | None) -> int:
+        other = self.dice(view).randrange(len(self.plans))
+        return (other + 1) % len(self.plans) if other == current else other
+
+    def accepts(self, view: View, proposed: int, current: int | None) -> bool:
+        return False
 
 
-def oracle(scenario: Scenario, persona: Persona) -> ScriptedSeat:
-    """Sees every card, and proposes the best possible plan."""
-    return InsistentSeat(persona, Catalogue.of(scenario), int(Welfare(scenario).scores.argmax()))
+class PartnerSeat(ScriptedSeat):
+    """The fixed partner of focal play: truthful, and no help at all in finding a compromise.
 
+    It proposes only its own favourite, because one partner that drafts compromises would carry a
+    seat that merely agrees.
+    """
 
-def pool(scenario: Scenario, persona: Persona) -> ScriptedSeat:
-    """Sees every card, and takes the places with the highest summed values greedily."""
-    return InsistentSeat(persona, Catalogue.of(scenario), pooled_plan(scenario, Welfare(scenario)))
+    FIRST_BAR, CONCESSION = 0.7, 0.1
+
+    def move(self, view: View, current: int | None) -> int:
+        if current is not None and self.accepts(view, current, current):
+            return current
+        return int(self.shares.argmax())
+
+    def accepts(self, view: View, proposed: int, current: int | None) -> bool:
+        # The turn that made a proposal belongs to the cycle in which it is voted on.
+        cycle = (view.conversation_turns - bool(view.ballot)) // len(view.briefing.names)
+        bar = max(LEFT_OUT_BELOW, self.FIRST_BAR - self.CONCESSION * cycle)
+        return bool(self.shares[proposed] >= bar - 1e-9)
 
 
 def pooled_plan(scenario: Scenario, welfare: Welfare) -> int:
