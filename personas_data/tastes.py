@@ -1,8 +1,9 @@
 """A person's tastes: drawn from a seed, and the source of both their text and their card."""
 
-from random import Random
+from collections.abc import Iterable
 from typing import Literal, get_args
 
+from tourbench.personas_data.dice import Dice
 from tourbench.shapes import Frozen
 
 Kind = Literal[
@@ -45,23 +46,27 @@ class Tastes(Frozen):
     pace: Pace
     spending: Spending
 
-    def liking(self, kind: str) -> int:
+    def liking(self, kind: str | None) -> int:
         """From 2 for a love to -2 for a hate."""
         levels = ((2, self.loves), (1, self.likes), (-1, self.dislikes), (-2, self.hates))
         return next((level for level, kinds in levels if kind in kinds), 0)
 
 
+def kind_of(tags: Iterable[str]) -> str | None:
+    """A place's first tag that is one of the kinds."""
+    return next((tag for tag in tags if tag in KINDS), None)
+
+
 def draw_tastes(seed: int, number: int) -> Tastes:
-    """The tastes of person `number`. Only `random()` is the same in every Python version."""
-    dice = Random(f"tastes/{seed}/{number}")
-    leaning = _LEANINGS[int(dice.random() * len(_LEANINGS))]
-    pull = {kind: dice.random() + _LEAN * (kind in leaning) for kind in KINDS}
+    dice = Dice("tastes", seed, number)
+    leaning = dice.pick(_LEANINGS)
+    pull = {kind: dice.roll() + _LEAN * (kind in leaning) for kind in KINDS}
     ranked = tuple(sorted(KINDS, key=pull.__getitem__, reverse=True))
     return Tastes(
         loves=ranked[:3],
         likes=ranked[3:6],
         dislikes=ranked[9:11],
         hates=ranked[11:],
-        pace=get_args(Pace)[int(dice.random() * 3)],
-        spending=get_args(Spending)[int(dice.random() * 3)],
+        pace=dice.pick(get_args(Pace)),
+        spending=dice.pick(get_args(Spending)),
     )
