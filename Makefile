@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 # The editable install links file by file, so it is made again when a folder gains or loses one.
-FOLDERS := $(shell find bench personas_data judges tasks analysis app -name __pycache__ -prune -o -type d -print)
+FOLDERS := $(shell find $(dir $(wildcard */__init__.py)) -name __pycache__ -prune -o -type d -print)
 
 .PHONY: demo test lint install dev pins
 

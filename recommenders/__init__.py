@@ -1,0 +1,1 @@
+"""Group recommenders: the baselines, and the ways in for your own."""
