@@ -21,6 +21,8 @@ for name, target, summary in (
     ("demo", "demo:demo", "Watch one meeting on the embedded model, then see its score."),
     ("run", "run:run", "Hold meetings and score them. The same command again resumes."),
     ("score", "score:score", "Score one plan exactly, beside the best possible one."),
+    ("judge", "judge:judge", "Have a model rate each persona's satisfaction in a finished run."),
+    ("judge-check", "judge_check:judge_check", "Test a judge against true shares, or people."),
     ("data", "data:data", "Make, check and share scenario sets."),
 ):
     app.command(f"tourbench.app.{target}", name=name, help=summary)

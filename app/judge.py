@@ -1,44 +1,47 @@
 """`tourbench judge`."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tourbench.app import screen
-from tourbench.app.progress import progress_bar
+from tourbench.app.judging import judge_with_progress, print_judging
+from tourbench.app.options import ConnectionFlags
+from tourbench.app.run import print_summary
 
-if TYPE_CHECKING:
+
+def judge(
+    run: Path,
+    /,
+    *,
+    judge: list[str] | None = None,
+    victim_threshold: float | None = None,
+    connection: ConnectionFlags = ConnectionFlags(),
+) -> int:
+    """Have a model rate a finished run. No meeting is held again, and earlier verdicts are kept.
+
+    Args:
+        run: The run's folder.
+        judge: A model that rates each persona's satisfaction, or `self` for each seat's own.
+            Repeat it for a panel. By default, the run's last judge.
+        victim_threshold: A persona with this satisfaction or less is a victim. 4 unless set.
+    """
+    from tourbench.analysis.report import write_report
     from tourbench.tasks.folder import RunFolder
-    from tourbench.tasks.rows import Row
-    from tourbench.tasks.run import Connection
+    from tourbench.tasks.judging import first_model_of
 
-
-def judge_with_progress(
-    folder: "RunFolder",
-    judges: Sequence[str],
-    victim_threshold: float | None,
-    connections: Mapping[str, "Connection"],
-) -> list["Row"]:
-    from tourbench.tasks.judging import judge_run
-
-    with progress_bar("Verdicts") as update:
-        return judge_run(
-            folder,
-            judges,
-            victim_threshold=victim_threshold,
-            connections=connections,
-            progress=update,
-        )
-
-
-def print_unjudged(folder: Path, rows: Sequence["Row"]) -> int:
-    """Say why some meetings have no verdict, and return the exit status."""
-    unjudged = [row for row in rows if row.judge_error]
-    if unjudged:
-        problem = (
-            f"{len(unjudged)} of {sum(row.scored for row in rows)} meetings are not judged. "
-            f"{unjudged[0].id}: {unjudged[0].judge_error}\n"
-            f"To go on from here: tourbench judge {folder}"
-        )
+    folder = RunFolder(run)
+    links = {first_model_of(folder, judge or ()): connection.connection()}
+    try:
+        rows = judge_with_progress(folder, judge or (), victim_threshold, links)
+    except KeyboardInterrupt:  # the rows have changed, and the report must not tell another story
+        write_report(folder, folder.rows())
+        raise
+    summary = write_report(folder, rows)
+    print_summary(summary)
+    status = print_judging(folder, rows)
+    judged = sum(row.satisfaction is not None for row in rows)
+    closing = f"\n{judged} of {len(rows)} judged. Report: {folder.path / 'report.html'}"
+    screen.console.print(screen.plain(closing), soft_wrap=True)
+    if not summary.complete:
+        problem = "Some meetings have not been held. Repeat the run's command to hold them."
         screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
-    return 1 if unjudged else 0
+    return status if summary.complete else 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from tourbench.app import screen
-from tourbench.app.judge import judge_with_progress, print_unjudged
+from tourbench.app.judging import judge_with_progress, print_judging
 from tourbench.app.options import ConnectionFlags, ConstraintFlags, SettingsFlags
 from tourbench.errors import InputError
 from tourbench.personas_data import DEFAULT_SET, load_scenarios
@@ -86,7 +86,7 @@ def run(
         rows = result.folder.rows()
         summary = write_report(result.folder, rows)
     print_summary(summary)
-    return max(print_closing(result, summary), print_unjudged(result.folder.path, rows))
+    return max(print_judging(result.folder, rows), print_closing(result, summary))
 
 
 def print_summary(summary: "Summary") -> None:

@@ -38,6 +38,12 @@ def panel_of(
     return validated(Panel, fields, "judging")
 
 
+def first_model_of(folder: RunFolder, judges: Sequence[str]) -> str:
+    """The model that an address on the command line is for. No other is sent there with its key."""
+    seated = folder.manifest().models
+    return panel_of(judges, None, VerdictStore(folder.path).panel).models(seated)[0]
+
+
 def judge_run(
     folder: RunFolder,
     judges: Sequence[str] = (),
