@@ -41,8 +41,8 @@ _NOTATIONS = {
 
 
 def heading_key(heading: str) -> str:
-    """`Opening Hours`, `opening_hours` and `openingHours` are one heading."""
-    return re.sub(r"[\s_-]+", "", fold(heading))
+    """`Opening Hours`, `opening_hours` and `openingHours` are one heading. `_id` is not `id`."""
+    return re.sub(r"(?<=[^\s_-])[\s_-]+", "", fold(heading))
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def read_table(path: Path, required: Fields = NO_FIELDS, optional: Fields = NO_F
     """The rows under the header, which is the row that names the most fields."""
     fields = {**optional, **required}
     if path.suffix.lower() in JSON_SUFFIXES:
-        return table_of(_json_records(path), str(path), required, optional)
+        return table_of(json_records(path), str(path), required, optional)
     return _checked(_read_csv(path, fields), str(path), required)
 
 
@@ -120,7 +120,7 @@ def table_of(
     """A table of JSON objects, each given with words for where it stands."""
     spellings: dict[str, str] = {}
     headings: dict[str, str] = {}
-    rows = []
+    fields, rows = {**optional, **required}, []
     for where, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{where}: a row must be an object, got {record!r:.60}")
@@ -130,15 +130,16 @@ def table_of(
             if isinstance(part, dict)
             for name, value in part.items()
         }
-        cells = {}
+        cells: dict[str, Any] = {}
         for key, value in (inner | record).items():
             if key not in headings:
                 headings[key] = spellings.setdefault(heading_key(key), key.strip())
-            if value is not None:
-                cells[headings[key]] = value
+            clashes = value is not None and cells.setdefault(headings[key], value) is not value
+            if clashes and _match([key], fields):
+                raise InputError(f"{where}: the key {key!r} is given twice, in two spellings")
         if cells:
             rows.append((where, cells))
-    return _checked(Table(spellings.values(), rows, {**optional, **required}), source, required)
+    return _checked(Table(spellings.values(), rows, fields), source, required)
 
 
 def _checked(table: Table, source: str, required: Fields) -> Table:
@@ -163,7 +164,7 @@ def _match(headings: Iterable[str], fields: Fields) -> dict[str, str]:
     return columns
 
 
-def _json_records(path: Path) -> Iterator[tuple[str, Any]]:
+def json_records(path: Path) -> Iterator[tuple[str, Any]]:
     for source, document in read_documents(path):
         if isinstance(document, list):
             yield from ((f"{source}, item {at}", item) for at, item in enumerate(document, 1))

@@ -52,6 +52,13 @@ def test_a_field_inside_a_json_object_is_a_column():
     assert row.number("lat") == 1.234
 
 
+def test_two_spellings_of_a_needed_key_in_one_object_are_refused():
+    (row,) = table('{"_id": 1, "id": 2, "fixme": 3, "FIXME": 4}', "t.jsonl", {"id": []}).rows
+    assert row.number("id") == 2
+    with pytest.raises(InputError, match="line 1: the key 'ID' is given twice"):
+        table('{"id": 1, "ID": 2}', "t.jsonl", {"id": []})
+
+
 def test_a_row_knows_its_line_past_titles_and_cells_of_several_lines():
     rows = table('sep=,\nTitle\n\nname,stay_minutes\n"a\nb",1\nc,soon\n').rows
     assert [row.source for row in rows] == ["t.csv, line 5", "t.csv, line 7"]

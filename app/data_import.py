@@ -1,0 +1,137 @@
+"""`tourbench data import`."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import shorten
+from typing import Any, get_args
+
+from tourbench.app import screen
+from tourbench.app.progress import progress_bar
+from tourbench.errors import InputError
+from tourbench.personas_data.city import City
+from tourbench.personas_data.importing import Choices, coverage, import_city, write_city
+from tourbench.personas_data.importing.catalogue import check_free
+from tourbench.personas_data.importing.osrm import NO_ROUTE_MINUTES
+from tourbench.personas_data.importing.prices import RangeEnd
+
+UNCLEAR_SHOWN = 8
+LABELS = {
+    "cost": "Price",
+    "opening_hours": "Hours",
+    "tags": "Kind",
+    "lat": "Position",
+    "stay_minutes": "Length of visit",
+}
+
+
+def import_places(
+    file: Path,
+    /,
+    *,
+    out: Path | None = None,
+    name: str | None = None,
+    currency: str | None = None,
+    budget: str | None = None,
+    column: tuple[str, ...] = (),
+    assume_price: tuple[str, ...] = (),
+    assume_hours: tuple[str, ...] = (),
+    price_range: RangeEnd | None = None,
+    transit_fare: str | None = None,
+    travel: Path | None = None,
+    osrm: str | None = None,
+    osrm_profile: str = "foot",
+) -> None:
+    """Make a city's catalogue from your own file of places.
+
+    A price or opening time that cannot be read with confidence is left null for you to fill in.
+
+    Args:
+        file: CSV, TSV, JSON Lines, a JSON list or OpenStreetMap GeoJSON.
+        out: The catalogue to write, by default the file's name with `.city.json`, in this
+            folder. An existing file is never replaced.
+        name: The city's name. By default, the file's.
+        currency: Such as EUR. By default, the one that most prices name.
+        budget: The most that one person may spend in a day.
+        column: FIELD=HEADING, once for each column that is not found by its name. The fields
+            are name, id, description, category, price, currency, hours, stay, lat and lon.
+        assume_price: KIND=PRICE, such as art=15 or any=0, for places with no price in the file.
+            It is recorded as your assumption.
+        assume_hours: KIND=HOURS, such as parks=24/7, for places with no hours in the file.
+        price_range: Which point of a range such as $8-15 to assume. Without it, a range is
+            unknown.
+        transit_fare: The price of one ride, where legs come from coordinates.
+        travel: A table of minutes between places: from, to, minutes and fare, or a grid.
+        osrm: An OSRM server to ask for those minutes, such as http://localhost:5000.
+        osrm_profile: The profile in the server's address.
+    """
+    out = out or Path(f"{file.stem}.city.json")
+    check_free(out)
+    choices = Choices(
+        name=name,
+        currency=currency,
+        budget=budget,
+        transit_fare=transit_fare,
+        columns=_pairs("--column", column),
+        assume_price=_pairs("--assume-price", assume_price),
+        assume_hours=_pairs("--assume-hours", assume_hours),
+        price_range=price_range,
+        travel=travel,
+        osrm=osrm,
+        osrm_profile=osrm_profile,
+    )
+    with progress_bar("Importing") as progress:
+        city = import_city(file, choices, progress)
+    write_city(city, out)
+    _print_coverage(city)
+    _print_next_step(city, out)
+
+
+def _pairs(option: str, typed: Sequence[str]) -> dict[str, str]:
+    pairs = {}
+    for pair in typed:
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if not value:
+            raise InputError(f"{option}: {pair!r} needs the form NAME=VALUE")
+        if key.lower() in pairs:
+            raise InputError(f"{option}: {key!r} is given twice")
+        pairs[key.lower()] = value
+    return pairs
+
+
+def _say(text: str) -> None:
+    screen.console.print(screen.plain(text), soft_wrap=True)
+
+
+def _print_coverage(city: City) -> None:
+    record: Any = city.metadata["import"]
+    standings, size = get_args(coverage.Standing), len(city.places)
+    rows = []
+    for field, label in LABELS.items():
+        tally = coverage.tally(city, field)
+        rows.append([label, *(f"{tally[s]} ({tally[s] / size:.0%})" for s in standings)])
+    headings = ["", *(f">{standing.title()}" for standing in standings)]
+    screen.print_table(f"{city.name}: {size} places, priced in {city.currency}", headings, rows)
+    _say("\nColumns: " + ", ".join(f"{f}={heading}" for f, heading in record["columns"].items()))
+    if skipped := record["skipped"]:
+        _say("Skipped: " + ", ".join(f"{count} {reason}" for reason, count in skipped.items()))
+    if city.travel and (cut := sum(row.count(NO_ROUTE_MINUTES) for row in city.travel.minutes)):
+        _say(f"{cut} legs have no route, so no plan can use them.")
+    if unclear := list(coverage.unclear(city)):
+        shown = [
+            (place, f"{LABELS[field]}: {shorten(text, 70)}", why)
+            for place, field, text, why in unclear[:UNCLEAR_SHOWN]
+        ]
+        title = f"Unclear, so left unknown ({len(shown)} of {len(unclear)})"
+        screen.print_table(title, ("Place", "The file says", "Which"), shown)
+
+
+def _print_next_step(city: City, out: Path) -> None:
+    ready = len(city.usable())
+    _say(f"\nWrote {out}. {ready} of {len(city.places)} places have nothing unknown.")
+    if ready < len(city.places):
+        _say(
+            "Scenarios leave out the others until you fill in their nulls, or import again with"
+            " --assume-price, --assume-hours or --price-range."
+        )
+    _say(f"Next: tourbench data generate --city {shlex.quote(str(out))} --out scenarios.jsonl")

@@ -1,0 +1,191 @@
+"""A catalogue from a user's file of places, and the file that they then fill in."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from tourbench.errors import InputError
+from tourbench.files import write_text
+from tourbench.money import read_currency
+from tourbench.personas_data.city import MAX_LISTINGS, City, Listing
+from tourbench.personas_data.importing.assumptions import Assumptions, read_assumptions
+from tourbench.personas_data.importing.legs import read_legs
+from tourbench.personas_data.importing.listings import (
+    listing_of,
+    price_text,
+    reason_to_skip,
+    row_currencies,
+)
+from tourbench.personas_data.importing.osrm import fetch_legs
+from tourbench.personas_data.importing.prices import RangeEnd, currencies_named
+from tourbench.personas_data.importing.sources import read_places
+from tourbench.scenario import Travel, check_currency, fold
+from tourbench.shapes import Frozen, validated
+from tourbench.tables import Row
+
+FORMAT_VERSION = 1
+MAX_PLACES_WITH_LEGS = 1000
+ID_CHARACTERS = 32
+
+Progress = Callable[..., None]
+
+
+class Choices(Frozen):
+    """What the user says about a file. The options of `tourbench data import` explain each."""
+
+    name: str | None = None
+    currency: str | None = None
+    budget: str | None = None
+    transit_fare: str | None = None
+    columns: Mapping[str, str] = Field(default_factory=dict)
+    assume_price: Mapping[str, str] = Field(default_factory=dict)
+    assume_hours: Mapping[str, str] = Field(default_factory=dict)
+    price_range: RangeEnd | None = None
+    travel: Path | None = None
+    osrm: str | None = None
+    osrm_profile: str = "foot"
+
+
+def import_city(
+    path: Path, choices: Choices | None = None, progress: Progress = lambda **_: None
+) -> City:
+    choices = choices or Choices()
+    if sum(map(bool, (choices.travel, choices.osrm, choices.transit_fare))) > 1:
+        raise InputError("give only one of --travel, --osrm and --transit-fare")
+    table = read_places(path, choices.columns)
+    if len(table.rows) > MAX_LISTINGS:
+        raise InputError(f"{path}: {len(table.rows):,} rows are over the limit of {MAX_LISTINGS:,}")
+    currency = _currency(choices.currency, table.rows, path)
+    assumptions = read_assumptions(
+        choices.assume_price, choices.assume_hours, choices.price_range, currency
+    )
+    skipped: Counter[str] = Counter()
+    places = list(_listings(table.rows, currency, assumptions, skipped, progress))
+    if len(places) < 2:
+        others = "".join(f"; {count} skipped, {reason}" for reason, count in skipped.items())
+        raise InputError(f"{path}: a catalogue needs two places, and it has {len(places)}{others}")
+    name = choices.name or re.sub(r"[\s_-]+", " ", path.stem).strip().title()
+    fields = {"id": _slug(name), "name": name, "currency": currency}
+    money = {"budget": choices.budget, "transit_fare": choices.transit_fare}
+    record = {
+        "format": FORMAT_VERSION,
+        "file": path.name,
+        "columns": table.columns,
+        "skipped": dict(skipped),
+        "assumed": assumptions.model_dump(),
+    }
+    city = validated(
+        City, fields | money | {"places": places, "metadata": {"import": record}}, "the options"
+    )
+    try:
+        check_currency(money, currency)
+    except ValueError as error:
+        raise InputError(f"the options: {error}") from None
+    return city.model_copy(update={"travel": _travel(city, choices, progress)})
+
+
+def check_free(path: Path) -> None:
+    if path.exists():
+        raise InputError(
+            f"{path}: exists, and may hold what you filled in; delete it or choose another --out"
+        )
+
+
+def write_city(city: City, path: Path) -> None:
+    """One place a line, with null for each unknown, so that it is easy to search and edit."""
+    check_free(path)
+
+    def dump(value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False)
+
+    def lines(items: list[Any]) -> str:
+        return "[\n" + ",\n".join(map(dump, items)) + "\n]"
+
+    data = city.model_dump(mode="json")
+    places, travel = data.pop("places"), data.pop("travel")
+    parts = [f"{dump(key)}: {dump(value)}" for key, value in data.items() if value != ""]
+    first = ("id", "name", "tags", "cost", "opening_hours", "stay_minutes", "lat", "lon")
+    parts.append(f'"places": {lines([dict.fromkeys(first) | place for place in places])}')
+    if travel:
+        grids = [f"{dump(key)}: {lines(rows)}" for key, rows in travel.items() if rows]
+        parts.append(f'"travel": {{{", ".join(grids)}}}')
+    try:
+        write_text(path, ["{\n", ",\n".join(parts), "\n}\n"])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _listings(
+    rows: list[Row],
+    currency: str,
+    assumptions: Assumptions,
+    skipped: Counter[str],
+    progress: Progress,
+) -> Iterator[Listing]:
+    seen: set[str] = set()
+    given = {fold(row.text("id")) for row in rows}
+    used: Counter[str] = Counter()
+    for at, row in enumerate(rows):
+        progress(completed=at, total=len(rows))
+        if reason := reason_to_skip(row):
+            skipped[reason] += 1
+            continue
+        fields, place_id = listing_of(row, currency, assumptions), row.text("id")
+        if (content := repr((place_id, fields))) in seen:
+            skipped["repeated"] += 1
+            continue
+        seen.add(content)
+        if place_id and used[fold(place_id)]:
+            raise row.fault("id", f"{place_id!r} is an earlier place's too")
+        if not place_id:
+            place_id = stem = _slug(fields["name"])
+            while place_id in given or used[place_id]:
+                used[stem] = max(used[stem], 1) + 1
+                place_id = f"{stem}_{used[stem]}"
+        used[fold(place_id)] += 1
+        yield validated(Listing, fields | {"id": place_id}, row.source)
+
+
+def _slug(name: str) -> str:
+    bare = re.sub(r"[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", name))
+    slug = "_".join(re.findall(r"[^\W_]+", fold(bare)))
+    if len(slug) > ID_CHARACTERS:
+        slug = slug[: ID_CHARACTERS + 1].rsplit("_", 1)[0]
+    return slug or "place"
+
+
+def _currency(typed: str | None, rows: list[Row], path: Path) -> str:
+    """The user's, else the one that most prices name. `$` and `£` count, `kr` and `¥` do not."""
+    if typed:
+        try:
+            return read_currency(typed)
+        except ValueError as error:
+            raise InputError(f"--currency: {error}") from None
+    named = Counter(
+        codes[0]
+        for row in rows
+        for codes in {row_currencies(row)} - {()} or currencies_named(price_text(row))
+        if len(codes) == 1 or codes[0] in ("USD", "GBP")
+    )
+    for code, count in named.items():
+        if 2 * count > named.total():
+            return code
+    raise InputError(f"{path}: its prices do not settle the currency; give one, as --currency EUR")
+
+
+def _travel(city: City, choices: Choices, progress: Progress) -> Travel | None:
+    if (choices.travel or choices.osrm) and len(city.places) > MAX_PLACES_WITH_LEGS:
+        raise InputError(
+            f"a travel table covers at most {MAX_PLACES_WITH_LEGS:,} places,"
+            f" and there are {len(city.places):,}"
+        )
+    if choices.osrm:
+        progress(completed=0, note="travel times")
+        return fetch_legs(choices.osrm, choices.osrm_profile, city.places, progress)
+    return read_legs(choices.travel, city.places, city.currency) if choices.travel else None

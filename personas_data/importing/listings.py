@@ -1,0 +1,135 @@
+"""One row of a user's file as a listing, with a note of what was assumed or left unknown."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tourbench.clock import DAY
+from tourbench.money import MAX_AMOUNT, read_price
+from tourbench.personas_data.importing.assumptions import Assumptions, assumed
+from tourbench.personas_data.importing.kinds import OSM_KEYS, STAY_MINUTES, is_sight, kind_of
+from tourbench.personas_data.importing.opening import read_opening
+from tourbench.personas_data.importing.prices import RangeEnd, read_admission
+from tourbench.personas_data.importing.wording import UnclearError, without_markup
+from tourbench.tables import Row
+
+DESCRIPTION_CHARACTERS = 400
+SHORTEST_BARE_STAY = 9
+ASSUMED = "assumed"
+"""How a note starts when the value did not come from the file alone."""
+
+_STAY = re.compile(
+    r"(?:(\d{1,2}(?:[.,]\d\d?)?) ?(?:hours?|hrs?|h|:(?=\d\d)))? ?"
+    r"(?:(\d{1,4})(?:[.,]0+|(?<=:\d\d):00)? ?(minutes?|mins?|m)?)?"
+)
+
+
+def reason_to_skip(row: Row) -> str | None:
+    if not without_markup(row.text("name")):
+        return "with no name"
+    if not is_sight(_listed(row, "category"), _tags(row)):
+        return "not a sight"
+    return "closed to the public" if row.text("access").lower() in ("private", "no") else None
+
+
+def price_text(row: Row) -> str:
+    """OpenStreetMap has the amount in `charge`, and only yes or no in `fee`."""
+    fee = row.text("fee")
+    return (
+        row.text("price") or row.text("charge") or {"yes": "", "no": "free"}.get(fee.lower(), fee)
+    )
+
+
+def listing_of(row: Row, currency: str, assumptions: Assumptions) -> dict[str, Any]:
+    """The fields of a `Listing` but its id. `source` keeps the file's words, and a note on each."""
+    name, description = without_markup(row.text("name")), without_markup(row.text("description"))
+    category, tags = _listed(row, "category"), _tags(row)
+    kind = kind_of(name, category, tags, description)
+    lat, lon = row.number("lat", most=90), row.number("lon", most=180)
+    placed = None not in (lat, lon) and (lat, lon) != (0, 0)  # geocoders' way to say unknown
+    source = {"category": category or ", ".join(f"{key}={tag}" for key, tag in tags.items())}
+
+    def settle(field: str, text: str, read: Callable[[str], Any], default: Any) -> Any:
+        source[field] = text
+        if not text:
+            source[f"{field}_note"] = "" if default is None else ASSUMED
+            return default
+        try:
+            return read(text)
+        except UnclearError as error:
+            source[f"{field}_note"] = str(error)
+            return None
+
+    price, hours = price_text(row), _listed(row, "hours")
+    usual_price = assumed(assumptions.prices, kind)
+    if row.text("fee").lower() == "yes" and not usual_price:
+        usual_price = None
+    cost = settle("cost", price, lambda text: _cost(row, text, currency), usual_price)
+    if cost is None and price and (end := assumptions.price_range):
+        cost = settle("cost", price, lambda text: _cost(row, text, currency, end), None)
+        if cost is not None:
+            source["cost_note"] = f"{ASSUMED}: the {end}{' end' * (end != 'middle')} of the range"
+    opening = settle("opening_hours", hours, read_opening, assumed(assumptions.hours, kind))
+    stay = settle("stay_minutes", row.text("stay"), _minutes, None)
+    if stay is None:
+        source["stay_minutes_note"] = ASSUMED
+    return {
+        "name": name,
+        "tags": [kind] if kind else [],
+        "cost": cost,
+        "opening_hours": opening,
+        "stay_minutes": stay or STAY_MINUTES[kind],
+        "lat": round(lat or 0, 6) if placed else None,
+        "lon": round(lon or 0, 6) if placed else None,
+        "description": _shortened(description),
+        "source": {key: text for key, text in source.items() if text},
+    }
+
+
+def _cost(row: Row, text: str, currency: str, range_end: RangeEnd | None = None) -> float:
+    number = row.value("price")
+    if type(number) in (int, float) and 0 <= number <= MAX_AMOUNT:
+        cost = float(number)
+    else:
+        cost = read_admission(text, currency, range_end)
+    if cost and row.text("currency") and currency not in row_currencies(row):
+        raise UnclearError(f"is not in {currency}")
+    if row.text("fee:conditional") or row.text("fee").lower() == ("no" if cost else "yes"):
+        raise UnclearError("disagrees with the fee tags")
+    return cost
+
+
+def row_currencies(row: Row) -> tuple[str, ...]:
+    """What the row's currency column may stand for."""
+    try:
+        return read_price(f"1 {row.text('currency')}").currencies
+    except ValueError:
+        return ()
+
+
+def _minutes(text: str) -> int:
+    """`90`, `90 min`, `1.5 h` or `1:30`. A small bare number could be hours."""
+    if found := _STAY.fullmatch(text.lower()):
+        hours, minutes, unit = found.groups()
+        total = round(float((hours or "0").replace(",", ".")) * 60) + int(minutes or 0)
+        if (1 if hours or unit else SHORTEST_BARE_STAY) <= total <= DAY:
+            return total
+    raise UnclearError("is not a length of time")
+
+
+def _listed(row: Row, field: str) -> str:
+    value = row.value(field)
+    return "; ".join(map(str, value)) if isinstance(value, list) else row.text(field)
+
+
+def _tags(row: Row) -> dict[str, str]:
+    return {key: tag for key in OSM_KEYS if (tag := row.text(key).lower()) not in ("", "no")}
+
+
+def _shortened(text: str) -> str:
+    """Seats read descriptions, so a long one is cut, at the end of a sentence if there is one."""
+    if len(text) <= DESCRIPTION_CHARACTERS:
+        return text
+    start = text[:DESCRIPTION_CHARACTERS]
+    whole = re.match(r".*\w{3}[.!?](?= )", start)
+    return whole[0] if whole else f"{start.rsplit(' ', 1)[0]}…"
