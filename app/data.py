@@ -5,5 +5,6 @@ from cyclopts import App
 data = App(name="data", help="Make, check and share scenario sets.")
 for name, target, summary in (
     ("generate", "data_generate:generate", "Make a fresh set of scenarios."),
+    ("import", "data_import:import_places", "Make a catalogue from your own file of places."),
 ):
     data.command(f"tourbench.app.{target}", name=name, help=summary)
