@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 
 from tourbench import events as ev
-from tourbench.errors import EndpointError, TokenLimitError
+from tourbench.errors import EndpointError, SpendingCapError, TokenLimitError
 from tourbench.procedure import Procedure, going_round
 from tourbench.rules.turns import Floor
 from tourbench.scenario import Persona
@@ -121,6 +121,10 @@ class Engine:
                 _, branch, start = pending.pop(0)
                 for event in branch.events[start:]:
                     state.add(event)
+        except EndpointError:
+            # The other voters' calls are being paid for, so let them reach the journal.
+            await asyncio.wait([task for task, _, _ in pending])
+            raise
         finally:
             for task, _, _ in pending:
                 task.cancel()
@@ -140,7 +144,7 @@ class Engine:
             async with timer:
                 ending = await self._meet()
         except EndpointError as error:
-            self._end("error", str(error))
+            self._end("stopped" if isinstance(error, SpendingCapError) else "error", str(error))
             raise
         except TokenLimitError as error:
             self._end("token_limit", str(error))

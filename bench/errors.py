@@ -34,3 +34,10 @@ class ContextOverflowError(EndpointError):
 
 class TokenLimitError(Exception):
     """A limit set outside the meeting, such as inspect's `--token-limit`, was reached."""
+
+
+class SpendingCapError(EndpointError):
+    """No further call may be bought. The meeting stops, and can be resumed."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, fatal=True)

@@ -38,7 +38,7 @@ def check_playable(scenario: Scenario, settings: Settings) -> Procedure:
         Welfare(scenario)
     elif settings.web_search:
         require_web_search()
-    return Procedure(Briefing.of(scenario), settings)
+    return Procedure(Briefing.of(scenario, settings), settings)
 
 
 class Meeting:

@@ -1,6 +1,6 @@
 """A meeting's settings applied to its scenario: who may do what, and what passes."""
 
-from tourbench.actions import LOWEST_SCORE, ActionName
+from tourbench.actions import INTERMEDIATE, LOWEST_SCORE, ActionName
 from tourbench.errors import InputError
 from tourbench.itinerary import same_places
 from tourbench.rules.turns import PARALLEL, TURN_RULES, TurnRule
@@ -35,6 +35,8 @@ class Procedure:
 
     def _check_roles(self) -> None:
         where, settings = f"scenario {self.briefing.id!r}", self.settings
+        if settings.share_reflections and not settings.talk:
+            raise InputError("share_reflections: there is nothing to share without `talk`")
         if settings.decider and not self.decider:
             hint = suggestion(settings.decider, self.briefing.names)
             raise InputError(f"{where}: decider: nobody is called {settings.decider!r}{hint}")
@@ -50,8 +52,11 @@ class Procedure:
     def intermediate_actions(self) -> tuple[ActionName, ...]:
         if self.settings.max_steps == 1:
             return ()
-        can_search = self.briefing.catalogue or self.settings.web_search
-        return ("search", "ask", "reflect") if can_search else ("ask", "reflect")
+        offered = {
+            "search": self.briefing.catalogue or self.settings.web_search,
+            "ask": self.settings.talk,
+        }
+        return tuple(action for action in INTERMEDIATE if offered.get(action, True))
 
     def votes(self) -> tuple[ActionName, ...]:
         return ("score",) if self.voting_rule.scored else ("accept", "reject")

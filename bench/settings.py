@@ -88,6 +88,12 @@ class Settings(ModelOptions):
     """Put a proposal to the vote even if it is still invalid after its retries."""
     count_proposer_score: bool = True
     """Count the proposer's own score under the two score rules."""
+    show_points: bool = True
+    """Tell each seat its card in points. Otherwise its wishes come in graded words."""
+    talk: bool = True
+    """Let seats speak and ask. Otherwise only proposals and votes pass between them."""
+    open_cards: bool = False
+    """A control, and no meeting: show every card, and say that the others accept any plan."""
     mediation: bool = False
     """Post a notice when the same proposal keeps coming back."""
     web_search: bool = False

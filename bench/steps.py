@@ -74,6 +74,9 @@ class Steps:
             "wants": wants,
             "avoids": tuple(place for place in self._places(action.avoids) if place not in wants),
         }
+        if not self.settings.talk:
+            private = action.message if action.action in INTERMEDIATE else ""
+            said |= {"message": private, "wants": (), "avoids": ()}
         if action.action == "propose":
             said |= self._plan(action, state, last_try)
         if prompt.candidates and action.action not in INTERMEDIATE:

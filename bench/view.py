@@ -9,7 +9,7 @@ from tourbench import events as ev
 from tourbench.actions import Action
 from tourbench.catalogue import Catalogue
 from tourbench.events import Event
-from tourbench.scenario import Constraints, Persona, Scenario
+from tourbench.scenario import Card, Constraints, Persona, Scenario
 from tourbench.settings import Settings
 from tourbench.state import Ballot, State, Wishes
 
@@ -24,9 +24,12 @@ class Briefing(NamedTuple):
     facilitator: str | None
     constraints: Constraints
     catalogue: Catalogue | None
+    cards: Mapping[str, Card]
+    """Empty, except in the control with `open_cards`."""
 
     @classmethod
-    def of(cls, scenario: Scenario) -> "Briefing":
+    def of(cls, scenario: Scenario, settings: Settings) -> "Briefing":
+        shown = scenario.participants if settings.open_cards else ()
         return cls(
             scenario.id,
             scenario.title,
@@ -35,6 +38,7 @@ class Briefing(NamedTuple):
             scenario.facilitator,
             scenario.constraints,
             Catalogue.of(scenario) if scenario.places else None,
+            {persona.name: persona.utility for persona in shown if persona.utility},
         )
 
 

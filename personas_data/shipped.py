@@ -5,7 +5,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -69,17 +69,17 @@ def _read(file: str) -> tuple[Scenario, ...]:
     return tuple(read_scenarios(path))
 
 
-def rebuilt(file: str) -> Iterator[str]:
-    """The lines of one of the set's files, from the seed and the raw material."""
-    is_dev = file == "dev"
+def built(recipe: Recipe) -> list[Scenario]:
+    """One of the set's files, from a recipe's seed and the raw material."""
+    is_dev = recipe.name == "dev"
     dev_people = {person.id for person in shipped_people()[DEV_PEOPLE]}
     cities = [city for name, city in shipped_cities().items() if (name in DEV_CITIES) == is_dev]
     people = [person for person in shipped_people() if (person.id in dev_people) == is_dev]
-    return scenario_lines(build_set(RECIPES[file], cities, people))
+    return build_set(recipe, cities, people)
 
 
 if __name__ == "__main__":
-    for name in RECIPES:
+    for name, recipe in RECIPES.items():
         target = Path(sys.argv[1], f"{name}.jsonl")
-        write_text(target, rebuilt(name))
+        write_text(target, scenario_lines(built(recipe)))
         print(f'"{name}": "{hashlib.sha256(target.read_bytes()).hexdigest()}",')

@@ -1,12 +1,12 @@
 """The meetings that a run is to hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tourbench.errors import InputError
 from tourbench.meeting import check_playable
 from tourbench.scenario import Scenario
-from tourbench.settings import Settings
+from tourbench.settings import SeatSpec, Settings
 
 TASK_VERSION = 1
 """Scores compare only within a version. The prompts are part of it."""
@@ -22,6 +22,17 @@ class Fixture(NamedTuple):
     settings: Settings
     rotation: int = 0
     repeat: int = 0
+    focal: str | None = None
+    """The one seat that the model under test holds, if it does not hold them all."""
+    partner: str | None = None
+    """Who holds the other seats then."""
+
+    def seats(self, named: Mapping[str, SeatSpec]) -> Mapping[str, SeatSpec]:
+        """The seats that are not simply the run's model's, given those that the user `named`."""
+        if self.focal is None:
+            return named
+        others = (name for name in self.scenario.names if name != self.focal)
+        return dict.fromkeys(others, SeatSpec(model=self.partner))
 
 
 def plan_fixtures(

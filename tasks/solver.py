@@ -40,7 +40,7 @@ class Host:
     def meeting(self, fixture: Fixture, epoch: int) -> Meeting:
         """A seat's model is its inspect role's, else its own spec's, else the task's."""
         main, roles = get_model(), model_roles()
-        own = by_name(fixture.scenario, self.seats)
+        own = by_name(fixture.scenario, fixture.seats(self.seats))
         specs, models = {}, {}
         for at, name in enumerate(fixture.scenario.names, 1):
             spec = own.get(name, SeatSpec()).model_dump(exclude_unset=True)

@@ -1,5 +1,6 @@
 """A seat's view as chat messages. Until it is shortened, the list only ever grows at its end."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from tourbench.itinerary import Itinerary
 from tourbench.models.journal import Message
 from tourbench.plans import valid_plans
 from tourbench.procedure import Procedure
-from tourbench.scenario import Persona
+from tourbench.scenario import Card, Persona
 from tourbench.templates import prompts_of, quoted
 from tourbench.view import View
 from tourbench.welfare import SHARE_FLOOR, card_points
@@ -18,6 +19,7 @@ from tourbench.welfare import SHARE_FLOOR, card_points
 PROMPTS = prompts_of("tourbench.seats")
 DIGEST_ROUNDS = 12
 
+_GRADES = (("must", 0.8), ("love", 0.45), ("like", 0), ("dislike", -0.45), ("hate", -math.inf))
 _ACTION_OF = {
     ev.Searched: "search",
     ev.Asked: "ask",
@@ -39,7 +41,7 @@ class Dialogue:
         catalogue = procedure.briefing.catalogue
         self._plans = valid_plans(catalogue) if catalogue else None
         self._points = None
-        if self._plans and persona.utility:
+        if self._plans and persona.utility and procedure.settings.show_points:
             self._points = card_points(persona.utility, self._plans)
         context = {
             "me": persona,
@@ -49,6 +51,8 @@ class Dialogue:
             "clock": to_clock,
             "points_for": self._points_for,
             "best_points": None if self._points is None else float(self._points.max()),
+            "best_of": lambda card: self._plans and float(card_points(card, self._plans).max()),
+            "graded": _graded,
             "share_floor": SHARE_FLOOR,
         }
         self.system = Message("system", PROMPTS.get_template("system.j2").render(context).strip())
@@ -107,6 +111,17 @@ class Dialogue:
         if self._plans is None or self._points is None or not plan.valid:
             return None
         return float(self._points[self._plans.row(plan.labels)])
+
+
+def _graded(card: Card) -> dict[str, list[str]]:
+    """Places by grade, from the best to the worst. Grades go by the card's highest value."""
+    top = max(card.places.values())
+    grades: dict[str, list[str]] = {}
+    for place, value in sorted(card.places.items(), key=lambda item: -item[1]):
+        if value:
+            grade = next(name for name, least in _GRADES if value / top > least)
+            grades.setdefault(grade, []).append(place)
+    return grades
 
 
 def _in_order_met(view: View, events: Sequence[Event]) -> Sequence[Event]:

@@ -4,6 +4,7 @@ from statistics import fmean
 import pytest
 
 from tourbench import InputError, Welfare, build_meeting
+from tourbench.files import scenario_lines
 from tourbench.personas_data import load_scenarios, shipped
 from tourbench.personas_data.building import CANARY, cast_of
 from tourbench.personas_data.conflict import agreement, band
@@ -27,7 +28,7 @@ def score(policy, split):
 @pytest.mark.parametrize("file", shipped.RECIPES)
 def test_the_set_rebuilds_byte_for_byte(file):
     stored = (shipped.SETS / "v1" / f"{file}.jsonl").read_bytes()
-    assert "".join(shipped.rebuilt(file)).encode() == stored
+    assert "".join(scenario_lines(shipped.built(shipped.RECIPES[file]))).encode() == stored
 
 
 def test_an_edited_set_is_refused(tmp_path, monkeypatch):

@@ -1,0 +1,94 @@
+"""The benchmark suites. A version fixes the scenarios, the settings and the prompts.
+
+A version is never edited. Whatever moves a score needs a new one, beside the old, so that results
+made under the old one can still be verified.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tourbench.errors import InputError
+from tourbench.personas_data import load_scenarios
+from tourbench.personas_data.building import open_twin
+from tourbench.personas_data.shipped import RECIPES, built
+from tourbench.scenario import Scenario
+from tourbench.settings import Settings
+from tourbench.shapes import keyword, suggestion
+from tourbench.tasks.fixtures import Fixture
+
+MODEL_OPTIONS = frozenset({"temperature", "max_tokens", "reasoning_effort", "context_window"})
+"""They describe the model under test, so a suite leaves them to the user."""
+TURNS_A_SEAT = 30
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    version: int
+    sets: tuple[str, ...]
+    settings: Settings
+    turns_a_seat: int | None = None
+    seed: int | None = None
+    """Draws fresh groups by the same recipe, in place of the shipped ones."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def on_seed(self, seed: int | None) -> "Suite":
+        return replace(self, seed=seed)
+
+    def fixtures(self, asked: Settings | None = None) -> list[Fixture]:
+        """Each scenario once. Who speaks first moves round within groups and between them."""
+        settings = self._settings_with(asked or Settings())
+        fixtures = []
+        groups: dict[str | None, int] = {}
+        members: Counter[str | None] = Counter()
+        for scenario in self._scenarios():
+            seats = len(scenario.participants)
+            rotation = (
+                groups.setdefault(scenario.group, len(groups)) + members[scenario.group]
+            ) % seats
+            members[scenario.group] += 1
+            limit = {"max_turns": self.turns_a_seat * seats} if self.turns_a_seat else {}
+            own = settings.model_copy(update=limit)
+            fixtures.append(Fixture(scenario.id, scenario.rotated(rotation), own, rotation))
+        return fixtures
+
+    def _scenarios(self) -> list[Scenario]:
+        scenarios: list[Scenario] = []
+        for name in self.sets:
+            if self.seed is None:
+                scenarios += load_scenarios(name)
+            else:
+                track, _, split = name.partition("/")
+                fresh = built(replace(RECIPES[split or "three"], seed=self.seed))
+                scenarios += map(open_twin, fresh) if track.endswith("-open") else fresh
+        return scenarios
+
+    def _settings_with(self, asked: Settings) -> Settings:
+        given: dict[str, Any] = asked.model_dump(exclude_unset=True)
+        if fixed := sorted(given.keys() - MODEL_OPTIONS):
+            raise InputError(
+                f"suite {self.label} fixes {', '.join(fixed)}; to vary that, leave --suite out "
+                f"and use --scenarios {self.sets[0]}"
+            )
+        return self.settings.model_copy(update=given)
+
+
+SUITES = (
+    Suite("quick", 1, ("v1/quick",), Settings(max_turns=15, max_steps=2, message_words=25)),
+    Suite("standard", 1, ("v1",), Settings()),
+    Suite("hard", 1, ("v1/hard",), Settings(show_points=False)),
+    Suite("large", 1, ("v1/five", "v1/ten"), Settings(), turns_a_seat=TURNS_A_SEAT),
+    Suite("open", 1, ("v1-open",), Settings(preset="paper")),
+)
+
+
+def find_suite(name: str) -> Suite:
+    """`standard@1`, or `standard` for its latest version."""
+    known = {suite.name: suite for suite in SUITES} | {suite.label: suite for suite in SUITES}
+    if keyword(name) not in known:
+        raise InputError(f"suite: there is no {name!r}{suggestion(name, known)}")
+    return known[keyword(name)]
