@@ -58,7 +58,6 @@ def require_web_search() -> None:
 
 async def search_web(query: str) -> tuple[Finding, ...]:
     from ddgs import DDGS
-    from ddgs.exceptions import DDGSException
 
     try:
         results = await asyncio.to_thread(
@@ -66,11 +65,11 @@ async def search_web(query: str) -> tuple[Finding, ...]:
             query[:MAX_QUERY_CHARS],
             max_results=MAX_FINDINGS,
         )
-    except DDGSException as error:
+    except Exception as error:  # its HTTP client's errors, as for a bad proxy, are not wrapped
         if "No results found" in str(error):  # how ddgs reports an empty list
             return ()
         # Only the kind is kept, because the text can hold a proxy's address and password.
-        raise SearchError(type(error).__name__) from error
+        raise SearchError(type(error).__name__) from None
     return tuple(
         Finding(
             title=result.get("title", "")[:MAX_FINDING_CHARS],

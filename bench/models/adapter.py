@@ -9,19 +9,14 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from inspect_ai.model import Model, ModelAPI, ModelOutput, ModelUsage, get_model, get_model_info
-from inspect_ai.util import LimitExceededError
 
-from tourbench.errors import (
-    ContextOverflowError,
-    EndpointError,
-    InputError,
-    TokenLimitError,
-    UnreadableReplyError,
-)
+from tourbench.errors import ContextOverflowError, EndpointError, InputError, UnreadableReplyError
 from tourbench.events import Usage
 from tourbench.models import embedded  # noqa: F401  (registers the `local` provider)
-from tourbench.models.faults import ADVICE, Failure, diagnose
+from tourbench.models.faults import ADVICE, Failure
 from tourbench.models.journal import Journal, Message, Reply
+from tourbench.models.line import NOT_SENT, attempt
+from tourbench.models.redaction import redacted
 from tourbench.models.replies import read_object, without_reasoning
 from tourbench.models.request import Manners, Request
 from tourbench.models.schemas import Schema, dialect_of
@@ -32,8 +27,9 @@ T = TypeVar("T")
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
 LONGEST_RETRY_AFTER_SECONDS = 600
-RETRIES = {"rate_limit": 12, "server_error": 5, "connection": 5}
+RETRIES = {"rate_limit": 12, "server_error": 5, "connection": 5, "bad_reply": 3}
 CHECK_RETRIES = 3
+WAITS_BEFORE_GIVING_WAY = 2
 ROOM_TO_THINK = 16_384
 NOTICEABLE_GROWTH = 400
 """Characters by which a prompt must grow before a token count that does not is suspect."""
@@ -49,7 +45,7 @@ def open_model(name: str, base_url: str | None = None, **model_args: Any) -> Mod
         cause = re.sub(
             r"\[/?(bold|blue)[a-z ]*\]|ERROR:", "", str(getattr(error, "message", error))
         )
-        raise InputError(f"model {name!r}: {' '.join(cause.split())}") from None
+        raise InputError(f"model {name!r}: {redacted(' '.join(cause.split()))}") from None
 
 
 class Adapter:
@@ -68,33 +64,33 @@ class Adapter:
         self.options = options or SeatSpec()
         self.journal = journal
         self.scope = scope
-        self._manners = _MANNERS.setdefault(self.model.api, Manners())
         self._last_prompts: dict[str, tuple[Sequence[Message], int]] = {}
-        if self.dialect == "embedded":
-            self._manners.dropped |= {"seed", "reasoning_effort"}
+        ignored = {"seed", "reasoning_effort"} if self.dialect == "embedded" else ()
+        _MANNERS.setdefault(self.model.api, Manners(dropped=frozenset(ignored)))
 
     @property
     def window(self) -> int | None:
-        """The model's context window in tokens, if it is known."""
+        """The most tokens that a prompt may hold, if that is known. inspect caches the look-up."""
         if self.options.context_window:
             return self.options.context_window
         info = get_model_info(self.model)
-        return info.context_length if info else None
+        return info.input_tokens if info else None
 
     async def check(self) -> None:
         """One cheap call, so that a wrong key, name or address shows before a run starts."""
-        await self._send(
-            [Message("user", "Reply with OK.")], None, {"max_tokens": 16}, CHECK_RETRIES
+        messages = [Message("user", "Reply with OK.")]
+        await self._insist(
+            Request(self.name, messages, None, {"max_tokens": 16}, Manners()), CHECK_RETRIES
         )
 
     async def call(self, messages: Sequence[Message], schema: Schema | None = None) -> Reply:
         """One reply. Raises `EndpointError` once waiting and giving way have not helped."""
         if self.journal is None:
-            return await self._send(messages, schema, self._parameters())
+            return await self._send(messages, schema)
         key = Journal.key(self.scope, self.name, messages, schema)
         reply = self.journal.get(key)
         if reply is None:
-            reply = await self._send(messages, schema, self._parameters())
+            reply = await self._send(messages, schema)
             self.journal.put(key, reply)
         return reply
 
@@ -139,33 +135,14 @@ class Adapter:
             parameters["max_tokens"] = min(ROOM_TO_THINK, (info and info.output_tokens) or 10**9)
         return parameters
 
-    async def _send(
-        self,
-        messages: Sequence[Message],
-        schema: Schema | None,
-        parameters: dict[str, Any],
-        most_retries: int | None = None,
-    ) -> Reply:
+    async def _send(self, messages: Sequence[Message], schema: Schema | None) -> Reply:
         started = time.perf_counter()
-        retries: list[str] = []
-        while True:
-            request = Request.build(messages, schema, parameters, self.dialect, self._manners)
-            outcome = await self._generate(request)
-            if isinstance(outcome, ModelOutput):
-                break
-            if outcome.kind in ("bad_request", "server_error") and (
-                cause := request.give_way(outcome.message, self.dialect, self._manners)
-            ):
-                retries.append(cause)
-                continue
-            waits = retries.count(outcome.kind)
-            patience = (most_retries or RETRIES[outcome.kind]) if outcome.passing else 0
-            if waits >= patience or (outcome.retry_after or 0) > LONGEST_RETRY_AFTER_SECONDS:
-                raise self._error(outcome)
-            retries.append(outcome.kind)
-            backoff = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**waits)
-            await asyncio.sleep(max(outcome.retry_after or 0, backoff * random.uniform(0.5, 1)))
-
+        parameters = self._parameters()
+        outcome, request, learnt, retries = await self._insist(
+            Request(self.name, messages, schema, parameters, _MANNERS[self.model.api])
+        )
+        _MANNERS[self.model.api] |= learnt
+        dropped = request.manners.dropped.union((outcome.metadata or {}).get(NOT_SENT, ()))
         used = outcome.usage or ModelUsage()
         cached = used.input_tokens_cache_read or 0
         prompt_tokens = used.input_tokens + cached + (used.input_tokens_cache_write or 0)
@@ -178,41 +155,48 @@ class Adapter:
             seconds=round(time.perf_counter() - started, 3),
             mode=request.mode,
             retries=tuple(retries),
-            dropped=tuple(sorted(self._manners.dropped & parameters.keys())),
+            dropped=tuple(sorted(dropped & parameters.keys())),
             truncated=self._seems_cut(messages, f"{request.mode}{schema}", prompt_tokens),
         )
         text = without_reasoning(outcome.completion).encode(errors="replace").decode()
-        stop = outcome.stop_reason if outcome.choices else "stop"
+        stop = outcome.stop_reason
         if stop in ("max_tokens", "model_length"):
             return Reply(text="", stop="truncated", usage=usage)  # it may be all reasoning
         if stop == "content_filter":
             return Reply(text="", stop="refused", usage=usage)  # the text is the provider's own
         return Reply(text=text, usage=usage)
 
-    async def _generate(self, request: Request) -> ModelOutput | Failure:
-        # The OpenAI and Anthropic clients retry twice by themselves, unseen and uncounted.
-        client: Any = getattr(self.model.api, "client", None)
-        if getattr(client, "max_retries", 0):
-            client.max_retries = 0
-        try:
-            output = await self.model.generate(request.messages, config=request.config)
-        except LimitExceededError as error:
-            raise TokenLimitError(error.message) from error
-        except (InputError, EndpointError):
-            raise
-        except Exception as error:
-            return diagnose(error)
-        # inspect hands back an overflow as a reply, whose text is the error.
-        generated = output.usage and output.usage.output_tokens
-        if output.choices and output.stop_reason == "model_length" and not generated:
-            return Failure("overflow", output.completion)
-        return output
+    async def _insist(
+        self, request: Request, most_retries: int | None = None
+    ) -> tuple[ModelOutput, Request, Manners, list[str]]:
+        """An output, the request that got it, the manners to keep, and each failed try's cause.
+
+        Only an outright refusal changes later calls. A server error may be a passing one whatever
+        its words, so giving way to it lasts for one try.
+        """
+        settled = request
+        retries: list[str] = []
+        while isinstance(outcome := await attempt(self.model, request), Failure):
+            waits = retries.count(outcome.kind)
+            too_soon = outcome.kind == "server_error" and waits < WAITS_BEFORE_GIVING_WAY
+            if not too_soon and (concession := request.give_way(outcome)):
+                lasts = outcome.kind == "bad_request" and request is settled
+                cause, request = concession
+                settled = request if lasts else settled
+                retries.append(cause)
+                continue
+            patience = (most_retries or RETRIES[outcome.kind]) if outcome.passing else 0
+            if waits >= patience or (outcome.retry_after or 0) > LONGEST_RETRY_AFTER_SECONDS:
+                raise self._error(outcome)
+            retries.append(outcome.kind)
+            backoff = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**waits)
+            await asyncio.sleep(max(outcome.retry_after or 0, backoff * random.uniform(0.5, 1)))
+            request = settled
+        return outcome, request, settled.manners, retries
 
     def _error(self, failure: Failure) -> EndpointError:
-        said = failure.message
-        if (key := self.model.api.api_key) and len(key) >= 8:
-            said = said.replace(key, "[key]")
-        message = f"{self.name}: {ADVICE[failure.kind]} ({' '.join(said.split())[:400]})"
+        said = " ".join(failure.message.split())[:400]
+        message = f"{self.name}: {ADVICE[failure.kind]} ({said})"
         if failure.kind == "overflow":
             return ContextOverflowError(message)
         return EndpointError(message, fatal=failure.fatal)

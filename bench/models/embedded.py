@@ -5,6 +5,7 @@ import json
 import os
 import threading
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,10 @@ class EmbeddedModel(ModelAPI):
     def max_connections(self) -> int:
         return 1
 
+    def canonical_name(self) -> str:
+        """The name under which inspect looks up the window."""
+        return f"local/{self.model_name}"
+
     async def generate(
         self,
         input: list[ChatMessage],
@@ -63,9 +68,15 @@ class EmbeddedModel(ModelAPI):
     ) -> ModelOutput:
         if tools:
             raise EndpointError("the embedded model does not call tools", fatal=True)
-        return await asyncio.to_thread(self._generate, input, config)
+        given_up = threading.Event()
+        try:
+            return await asyncio.to_thread(self._generate, input, config, given_up)
+        finally:
+            given_up.set()  # a thread cannot be cancelled, and the process would wait for it
 
-    def _generate(self, messages: list[ChatMessage], config: GenerateConfig) -> ModelOutput:
+    def _generate(
+        self, messages: list[ChatMessage], config: GenerateConfig, given_up: threading.Event
+    ) -> ModelOutput:
         from mistralrs import ChatCompletionRequest
 
         schema = _schema_in(config)
@@ -76,6 +87,7 @@ class EmbeddedModel(ModelAPI):
             temperature=TEMPERATURE if config.temperature is None else config.temperature,
             top_k=config.top_k or TOP_K,
             top_p=config.top_p or TOP_P,
+            stream=True,
             stop_seqs=config.stop_seqs,
             grammar=json.dumps({"x-guidance": _FIXED_SPACING, **schema}) if schema else None,
             grammar_type="json_schema" if schema else None,
@@ -83,15 +95,18 @@ class EmbeddedModel(ModelAPI):
         with _ENGINE:
             runner = _load(self.model_name, self.precision)
             try:
-                response = runner.send_chat_completion_request(request)
+                stream = () if given_up.is_set() else runner.send_chat_completion_request(request)
+                chunks = list(takewhile(lambda _: not given_up.is_set(), stream))
             except ValueError as error:
                 if "sequence length is greater" not in str(error):
                     raise EndpointError(f"local/{self.model_name}: {error}") from error
                 return ModelOutput.from_content(self.model_name, str(error), "model_length")
-        choice, used = response.choices[0], response.usage
-        cut_off = choice.finish_reason == "length"
+        if given_up.is_set():
+            return ModelOutput()
+        text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+        cut_off, used = chunks[-1].choices[0].finish_reason == "length", chunks[-1].usage
         output = ModelOutput.from_content(
-            self.model_name, choice.message.content or "", "max_tokens" if cut_off else "stop"
+            self.model_name, text, "max_tokens" if cut_off else "stop"
         )
         cached = used.prompt_tokens_details.cached_tokens if used.prompt_tokens_details else 0
         output.usage = ModelUsage(

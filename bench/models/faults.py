@@ -15,6 +15,7 @@ Kind = Literal[
     "server_error",
     "connection",
     "bad_request",
+    "bad_reply",
 ]
 
 ADVICE: dict[Kind, str] = {
@@ -26,32 +27,42 @@ ADVICE: dict[Kind, str] = {
     "server_error": "the endpoint kept failing",
     "connection": "the endpoint could not be reached",
     "bad_request": "the endpoint refused the request",
+    "bad_reply": "what came back was not a model's reply; check the base URL",
 }
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|maximum model length|max_model_len|too many tokens"
-    r"|(prompt|input) (is )?too long|maximum number of tokens|sequence length is greater"
+    r"context[ _](length|size|window|limit)|maximum model length|max_model_len|sequence length is greater"
+    r"|(prompt|input) (is )?too long|maximum number of tokens|too many tokens(?!, please wait)"
+    r"|max_new_tokens` must be <="
 )
-# Google says "exceeded your current quota" of per-minute limits too, so that phrase is not here.
 _QUOTA = re.compile(
     r"insufficient[ _](quota|credit|balance|fund)|credit balance|billing[ _]hard[ _]limit"
-    r"|limit: 0\b|per ?day|usage limits"
+    r"|usage limits|quota.*limit: 0\b",
+    re.DOTALL,
 )
+# Google says "exceeded your current quota" of per-minute limits too, but then says when to retry.
+_LASTING_LIMIT = re.compile(r"per ?day|exceeded your current quota(?!.*retry)", re.DOTALL)
 _KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key")
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|(unknown|invalid) model|model \S+ (not found|does not exist|is not found)"
 )
+# A field with its value is a copy of the request, not a complaint about the field.
+_ECHOED_FIELD = re.compile(r"""["']\w+\\*["']: ?[\d{\[]|role\W{3,7}system|reasoning_effort\W+:""")
+_WORD = re.compile(r"\\+n|(\w+)")
+ECHO_WORDS = 4
 
 
 class Failure(NamedTuple):
     kind: Kind
     message: str
+    complaint: str = ""
+    """The message in lower case, without what it repeats of the request."""
     retry_after: float | None = None
 
     @property
     def passing(self) -> bool:
         """Whether the same request may well succeed later."""
-        return self.kind in ("rate_limit", "server_error", "connection")
+        return self.kind in ("rate_limit", "server_error", "connection", "bad_reply")
 
     @property
     def fatal(self) -> bool:
@@ -59,15 +70,28 @@ class Failure(NamedTuple):
         return self.kind in ("quota", "key", "unknown_model")
 
 
-def diagnose(error: BaseException) -> Failure:
-    """What went wrong, from the provider's own exception inside inspect's wrappers."""
-    while _status(error) is None or hasattr(error, "provider_message"):
-        if error.__cause__ is None or type(error).__name__.startswith("API"):
-            break
-        error = error.__cause__
-    status, message = _status(error), str(error) or type(error).__name__
-    kind = _kind(status, message.lower(), type(error).__name__)
-    return Failure(kind, message, _retry_after(error))
+def diagnose(error: BaseException, sent: str) -> Failure:
+    """What went wrong, from a provider's exception. `sent` is the text of the request."""
+    status, error_type = _status(error), type(error).__name__
+    message = str(error) if status else f"{error_type}: {error}"
+    # The SDKs leave the body's error code, such as insufficient_quota, out of their message.
+    said = f"{message} {getattr(error, 'body', None) or ''}"
+    complaint = _without_echo(said.lower(), sent.lower())
+    return Failure(_kind(status, complaint, error_type), message, complaint, _retry_after(error))
+
+
+def _without_echo(message: str, sent: str) -> str:
+    """Some servers quote the request, in which a seat may well have spoken of a credit balance."""
+    words = [word for word in _WORD.finditer(message) if word[1]]
+    ours = [word for word in _WORD.findall(sent) if word]
+    runs = {tuple(ours[at : at + ECHO_WORDS]) for at in range(len(ours))}
+    letters = list(message)
+    for at in range(len(words) - ECHO_WORDS + 1):
+        run = words[at : at + ECHO_WORDS]
+        if tuple(word[1] for word in run) in runs:
+            start, end = run[0].start(), run[-1].end()
+            letters[start:end] = " " * (end - start)
+    return _ECHOED_FIELD.sub(" ", "".join(letters))
 
 
 def _status(error: BaseException) -> int | None:
@@ -78,22 +102,20 @@ def _status(error: BaseException) -> int | None:
 def _kind(status: int | None, text: str, error_type: str) -> Kind:
     if status == 402 or _QUOTA.search(text):
         return "quota"
+    if status == 429 and "request too large" in text:  # over a minute's allowance by itself
+        return "overflow"
     if status == 429:
-        return (
-            "quota"
-            if "exceeded your current quota" in text and "retry" not in text
-            else "rate_limit"
-        )
+        return "quota" if _LASTING_LIMIT.search(text) else "rate_limit"
     if status == 413 or _OVERFLOW.search(text):
         return "overflow"
     if status in (401, 403) or _KEY.search(text):
         return "key"
     if status == 404 or _UNKNOWN_MODEL.search(text):
         return "unknown_model"
-    if status is None:
-        return (
-            "connection" if re.search("Connect|Timeout|Disconnect", error_type) else "server_error"
-        )
+    if status is None and re.search("Connect|Timeout|Disconnect|Protocol|ReadError", error_type):
+        return "connection"
+    if status is None or status < 400:
+        return "bad_reply"
     return "server_error" if status >= 500 or status in (408, 409) else "bad_request"
 
 

@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+from pydantic import ValidationError
 
 from tourbench.events import Usage
 from tourbench.shapes import Frozen
@@ -21,6 +24,12 @@ class Reply(Frozen):
     usage: Usage
 
 
+class _Entry(Frozen):
+    format: Literal[1] = 1
+    key: str
+    reply: Reply
+
+
 class Journal:
     """Replies by request. Give each meeting its own, so that equal prompts stay independent."""
 
@@ -31,8 +40,10 @@ class Journal:
             with path.open("r+b") as file:
                 whole = [line for line in file if line.endswith(b"\n")]
                 file.truncate(sum(map(len, whole)))  # a crash may have torn the last line
-            for key, reply in map(json.loads, whole):
-                self._replies[key] = Reply.model_validate(reply)
+            for line in whole:
+                with suppress(ValidationError):  # a damaged reply is bought again
+                    entry = _Entry.model_validate_json(line)
+                    self._replies[entry.key] = entry.reply
 
     @staticmethod
     def key(*request: Any) -> str:
@@ -44,4 +55,4 @@ class Journal:
     def put(self, key: str, reply: Reply) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
-            file.write(f'["{key}",{reply.model_dump_json()}]\n'.encode())
+            file.write(_Entry(key=key, reply=reply).model_dump_json().encode() + b"\n")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import json_repair
@@ -12,6 +13,7 @@ from tourbench.errors import UnreadableReplyError
 from tourbench.shapes import Shape, faults, keyword
 
 MAX_REPLY_CHARS = 200_000
+MAX_NESTING = 30
 
 _OPENS_THOUGHT = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis", re.IGNORECASE)
 _ENDS_THOUGHT = re.compile(
@@ -22,8 +24,9 @@ _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
 def without_reasoning(text: str) -> str:
     """What follows the model's notes to itself, whether or not their opening tag was sent."""
-    if _parsed(text) is not None:  # a tag inside a JSON string is only text
-        return text.strip()
+    with suppress(UnreadableReplyError):  # which reading it will raise again
+        if _parsed(text) is not None:  # a tag inside a JSON string is only text
+            return text.strip()
     return _OPENS_THOUGHT.split(_ENDS_THOUGHT.split(text)[-1])[0].strip()
 
 
@@ -61,10 +64,17 @@ def as_shape(shape: type[Shape], data: Any, reply: str = "") -> Shape:
 
 def _parsed(text: str) -> dict[str, Any] | None:
     try:
-        value = json.loads(text, strict=False)
+        value = json.loads(text, strict=False, object_pairs_hook=_one_value_each)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
+
+
+def _one_value_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    last = {key.lower(): value for key, value in pairs}
+    if any(last[key.lower()] not in [value] for key, value in pairs):  # `in`, as NaN != NaN
+        raise UnreadableReplyError("ambiguous", "the reply gave one field two values")
+    return dict(pairs)
 
 
 def _repaired(text: str) -> dict[str, Any] | None:
@@ -82,6 +92,8 @@ def _object_spans(text: str) -> Iterator[tuple[int, int]]:
         depth = 0
         for token in _STRING_OR_BRACE.finditer(text, start):
             depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth > MAX_NESTING:
+                raise UnreadableReplyError("not_json", "the reply was nested too deeply", text)
             if not depth:
                 yield start, token.end()
                 start = text.find("{", token.end())

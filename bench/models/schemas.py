@@ -62,3 +62,27 @@ def portable(schema: Schema) -> Schema:
             }
         )
     return plain
+
+
+def without_unions(schema: Schema) -> Schema:
+    """`portable`, but a property that may be null is left optional instead.
+
+    Anthropic refuses `anyOf` beside other keywords, and inspect adds one to every node.
+    """
+    return _optional_for_null(portable(schema))
+
+
+def _optional_for_null(schema: Schema) -> Schema:
+    if "items" in schema:
+        return schema | {"items": _optional_for_null(schema["items"])}
+    if "properties" not in schema:
+        return schema
+    required: dict[str, Schema] = {}
+    optional: dict[str, Schema] = {}
+    for name, field in schema["properties"].items():
+        match field:
+            case {"anyOf": [only, {"type": "null"}]}:
+                optional[name] = _optional_for_null(only)
+            case _:
+                required[name] = _optional_for_null(field)
+    return schema | object_of(required, optional)

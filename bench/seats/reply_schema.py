@@ -81,7 +81,9 @@ class ReplyForm:
         if action == "search":
             fields["query"] = self._text(20)
         elif action == "ask":
-            fields["to"] = one_of(*(n for n in self.procedure.briefing.names if n != self.seat))
+            # A hosted provider's cache is shared between seats only if their schemas are the same.
+            left_out = None if self.dialect == "hosted" else self.seat
+            fields["to"] = one_of(*(n for n in self.procedure.briefing.names if n != left_out))
         elif action == "propose" and self._places:
             fields["stops"] = _list_of(one_of(*self._places), max(MIN_STOPS, len(self._places)))
         elif action == "propose":

@@ -1,0 +1,66 @@
+import asyncio
+
+import jsonschema
+import pytest
+
+from tourbench.errors import ContextOverflowError, EndpointError
+from tourbench.models import embedded
+from tourbench.models.adapter import Adapter, reply_object
+from tourbench.models.journal import Message
+from tourbench.models.schemas import object_of, one_of
+from tourbench.settings import SeatSpec
+
+from support import SMALL_MODEL
+
+VOTE = object_of({"vote": one_of("zig", "zag"), "score": one_of(*range(1, 11))})
+OPENING = [
+    Message("system", "You are planning a day in a harbour town with two friends. " * 6),
+    Message("user", "Write a poem about the sea."),
+]
+
+
+@pytest.mark.embedded
+def test_the_real_model_keeps_to_a_schema_and_finds_its_prefix_and_its_window():
+    adapter = Adapter(SMALL_MODEL, SeatSpec(seed=1))
+    first = asyncio.run(adapter.call(OPENING, VOTE))
+    more = [*OPENING, Message("assistant", first.text), Message("user", "Again.")]
+    second = asyncio.run(adapter.call(more, VOTE))
+    for reply in (first, second):
+        jsonschema.validate(reply_object(reply), VOTE)
+    assert second.usage.input_tokens > second.usage.cached_tokens >= first.usage.input_tokens // 2
+    assert (second.usage.dropped, adapter.window) == (("seed",), 8192)
+    with pytest.raises(ContextOverflowError):
+        asyncio.run(adapter.call([Message("user", "1 2 3 " * 3000)]))
+
+
+def test_giving_up_a_call_stops_the_engine_instead_of_waiting_for_its_reply(monkeypatch):
+    made = []
+
+    async def interrupt():
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+        class Runner:
+            def send_chat_completion_request(self, request):
+                loop.call_soon_threadsafe(task.cancel)
+                for token in range(5000):
+                    made.append(asyncio.run(asyncio.sleep(0.001, token)))
+                    yield token
+
+        monkeypatch.setattr(embedded, "_load", lambda *_: Runner())
+        await Adapter("local/slow").call(OPENING)
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(interrupt())  # it returns only once the thread has
+    assert 0 < len(made) < 5000
+
+
+def test_a_bug_in_the_harness_is_not_taken_for_a_server_error(monkeypatch):
+    monkeypatch.setattr(embedded, "_load", lambda *_: {}["bug"])
+    with pytest.raises(KeyError, match="bug"):
+        asyncio.run(Adapter("local/buggy").call(OPENING))
+
+
+def test_a_folder_without_weights_stops_the_run(tmp_path):
+    with pytest.raises(EndpointError, match=r"no \.safetensors weights") as raised:
+        asyncio.run(Adapter(f"local/{tmp_path}").check())
+    assert raised.value.fatal
