@@ -31,9 +31,9 @@ ADVICE: dict[Kind, str] = {
 }
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|maximum model length|max_model_len|sequence length is greater"
+    r"context[ _](length|size|window|limit)|maximum model length|max_model_len"
     r"|(prompt|input) (is )?too long|maximum number of tokens|too many tokens(?!, please wait)"
-    r"|max_new_tokens` must be <="
+    r"|max_new_tokens` must be <=|sequence length is greater"
 )
 _QUOTA = re.compile(
     r"insufficient[ _](quota|credit|balance|fund)|credit balance|billing[ _]hard[ _]limit"
