@@ -1,11 +1,12 @@
 """Paired differences, clustered by group, and Holm's correction for a family of them."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from tourbench.analysis.intervals import (
     NO_SPREAD,
@@ -20,6 +21,11 @@ Key = TypeVar("Key", bound=Hashable)
 
 ALPHA = 0.05
 MARKS = ((0.001, "***"), (0.01, "**"), (ALPHA, "*"))
+MARKS_NOTE = "* p < 0.05, ** p < 0.01, *** p < 0.001, after Holm's correction."
+POWER = 0.8
+FEWEST_GROUPS = 6
+"""Five groups all lean the same way by chance more than one time in twenty."""
+MOST_GROUPS = 100_000
 _UNSEEN = 1.5
 """A rate's least standard error, in cases. Twice this is the rule of three."""
 
@@ -50,8 +56,8 @@ def paired_difference(
 
 
 def pooled_difference(
-    first: tuple[Sequence[float], Sequence[int]],
-    second: tuple[Sequence[float], Sequence[int]],
+    first: tuple[Sequence[float], Sequence[float]],
+    second: tuple[Sequence[float], Sequence[float]],
     groups: Sequence[Hashable],
     *,
     rate: bool = False,
@@ -60,7 +66,7 @@ def pooled_difference(
 
     Item `i` of all four lists belongs to `groups[i]`. It may have no cases on one side.
     """
-    n = min(sum(first[1]), sum(second[1]))
+    n = math.ceil(round(min(sum(first[1]), sum(second[1])), 9))
     if not n:
         return Difference()
     numbers = numbered(groups)
@@ -84,6 +90,23 @@ def pooled_difference(
         # A few groups can all lean one way by chance, however closely they agree.
         p=max(float(p), 0.5 ** (count - 1)),
     )
+
+
+def groups_needed(found: Difference) -> int | None:
+    """How many groups would show a true difference of this size, with a chance of `POWER`.
+
+    None if its spread is unknown, or if `MOST_GROUPS` would not be enough.
+    """
+    if not found.value or found.stderr is None:
+        return None
+    effect, spread = abs(found.value), found.stderr * math.sqrt(found.groups)
+
+    def is_enough(groups: int) -> bool:
+        reach = critical_t(groups) + stdtrit(groups - 1, POWER)
+        return bool(reach * spread <= effect * math.sqrt(groups))
+
+    needed = bisect_left(range(MOST_GROUPS), True, lo=FEWEST_GROUPS, key=is_enough)
+    return needed if needed < MOST_GROUPS else None
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -11,8 +11,10 @@ import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import PercentFormatter
 
 from tourbench.analysis.intervals import Estimate
+from tourbench.analysis.metrics import Scale
 
 COLUMN, PAGE = 3.3, 6.8
 """Widths in inches."""
@@ -66,6 +68,7 @@ def drawing(
         stem.parent.mkdir(parents=True, exist_ok=True)
         for kind, metadata in _METADATA.items():
             figure.savefig(stem.with_name(f"{stem.name}.{kind}"), dpi=220, metadata=metadata)
+            figure.set_layout_engine(None)  # laying out is most of the cost, and once is enough
 
 
 def plot_estimates(
@@ -80,3 +83,18 @@ def plot_estimates(
     for x, found in zip(at, estimates, strict=True):
         if found.low is not None and found.high is not None:
             axes.vlines(x, found.low, found.high, color=colour)
+
+
+def label_scale(axes: Axes, label: str, scale: Scale) -> None:
+    """Name the vertical axis, once all is drawn, and keep it within what the figure can be."""
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, scale.least), min(high, scale.most))
+    axes.set_ylabel(label)
+    axes.grid(axis="y")
+    if scale.percent:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def wrapped(name: str, letters: int) -> str:
+    """Three lines at most, so that no name squeezes out the plot."""
+    return textwrap.fill(name, letters, max_lines=3, placeholder="…")

@@ -35,15 +35,19 @@ class Ratio(NamedTuple):
     """Those that add to the denominator."""
 
 
-def mean_of(values: Sequence[float], groups: Sequence[Hashable]) -> Estimate:
-    """A mean, with a cluster-robust t interval."""
-    if not len(values):
+def mean_of(
+    values: Sequence[float], groups: Sequence[Hashable], cases: Sequence[int] | None = None
+) -> Estimate:
+    """A mean, with a cluster-robust t interval. With `cases`, each value is a sum over so many."""
+    cases = [1] * len(values) if cases is None else cases
+    n = sum(cases)
+    if not n:
         return Estimate()
-    value, residuals, count = ratio_of(values, [1] * len(values), numbered(groups))
+    value, residuals, count = ratio_of(values, cases, numbered(groups))
     if count < 2:
-        return Estimate(value=value, n=len(values))
+        return Estimate(value=value, n=n)
     margin = critical_t(count) * math.sqrt(variance_of(residuals, count))
-    return Estimate(value=value, low=value - margin, high=value + margin, n=len(values))
+    return Estimate(value=value, low=value - margin, high=value + margin, n=n)
 
 
 def rate_of(counts: Sequence[float], totals: Sequence[int], groups: Sequence[Hashable]) -> Estimate:

@@ -1,9 +1,18 @@
 """`summary.json` and `report.html`: one self-contained page about a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
 
+from tourbench.analysis.baselines import BASELINES, Baselines, baselines_for
+from tourbench.analysis.facts import ballots_of, proposals_of
+from tourbench.analysis.failures import Failure, cause_of, failures_of
+from tourbench.analysis.intervals import Estimate
+from tourbench.analysis.metrics import METRICS, applicable
 from tourbench.analysis.pages import pages_of
-from tourbench.analysis.summary import METRICS, Summary, summarise
+from tourbench.analysis.runs import SavedRun, by_condition, count_of
+from tourbench.analysis.summary import Summary, summarise
+from tourbench.analysis.tables import INTERVALS_NOTE, Cell, Table
 from tourbench.files import write_text
 from tourbench.narration import narrate
 from tourbench.tasks.folder import RunFolder
@@ -11,26 +20,88 @@ from tourbench.tasks.rows import Row
 from tourbench.welfare import LEFT_OUT_BELOW, Welfare
 
 MAX_TRANSCRIPTS = 300
+MAX_CONDITIONS = 12
+QUICK_BASELINES = 30
+"""Scenarios that the baselines play unasked, which takes a second or two."""
+EXAMPLES = 3
 
 
 def write_report(
-    folder: RunFolder, rows: Sequence[Row], baselines: Mapping[str, float] = {}
+    folder: RunFolder,
+    rows: Sequence[Row],
+    baselines: Baselines | Mapping[str, float] | None = None,
+    *,
+    transcripts: int = MAX_TRANSCRIPTS,
 ) -> Summary:
-    summary = summarise(folder.manifest(), rows)
+    """`baselines` may be plain scores by name, if they were played on all the run's scenarios."""
+    run = SavedRun.load(folder.path, rows)
+    summary = summarise(run.manifest, rows)
     write_text(folder.path / "summary.json", summary.model_dump_json(indent=1) + "\n")
-    page = (
-        pages_of("tourbench.analysis")
-        .get_template("report.html")
-        .generate(
-            summary=summary,
-            metrics=METRICS,
-            baselines=baselines,
-            meetings=((row, folder.record(row.id)) for row in rows[:MAX_TRANSCRIPTS]),
-            shown=min(len(rows), MAX_TRANSCRIPTS),
-            narrate=narrate,
-            optimum_of=lambda record: Welfare(record.scenario).optimum,
-            left_out_below=LEFT_OUT_BELOW,
-        )
+    if not baselines:
+        baselines = baselines_for(run, QUICK_BASELINES)
+    elif not isinstance(baselines, Baselines):
+        scores = {name: Estimate(value=score) for name, score in baselines.items()}
+        baselines = Baselines(summary.metrics["score"], scores)
+    failures = failures_of(rows)
+    shown = _chosen(rows, failures, transcripts)
+    page = pages_of("tourbench.analysis").get_template("report.html")
+    parts = page.generate(
+        run=run,
+        summary=summary,
+        metrics=METRICS,
+        results=results_table(run),
+        baselines=baselines,
+        about_baselines=BASELINES,
+        failures=failures,
+        examples=EXAMPLES,
+        anchors={row.id: f"meeting-{at}" for at, row in enumerate(shown, 1)},
+        meetings=_meetings(folder, shown),
+        left_out_below=LEFT_OUT_BELOW,
     )
-    write_text(folder.path / "report.html", page)
+    write_text(folder.path / "report.html", parts)
     return summary
+
+
+def results_table(run: SavedRun) -> Table:
+    """Every metric, over the whole run and by condition."""
+    conditions = by_condition(run.rows)
+    parts = [("All", run.rows)]
+    parts += islice(conditions.items(), MAX_CONDITIONS if len(conditions) > 1 else 0)
+    metrics = [METRICS[key] for key in applicable(list(METRICS), run.rows)]
+    lines: list[list[Cell | str]] = [["Meetings", *(count_of(rows) for _, rows in parts)]]
+    for metric in metrics:
+        lines.append([metric.label, *(metric.cell(rows) for _, rows in parts)])
+    notes = [INTERVALS_NOTE]
+    if run.panel:
+        notes.append(f"Judged by {run.panel.name}.")
+    if len(conditions) > MAX_CONDITIONS:
+        notes.append(f"summary.json has all {len(conditions):,} conditions.")
+    return Table(
+        title=run.name,
+        source=run.manifest.source,
+        headings=("Metric", *(f">{name}" for name, _ in parts)),
+        rows=lines,
+        notes=notes,
+    )
+
+
+def _chosen(rows: Sequence[Row], failures: Sequence[Failure], most: int) -> list[Row]:
+    """Examples of each failure first, then the others in order, shown in the run's order."""
+    examples = [row for failure in failures for row in failure.rows[:EXAMPLES]]
+    ids = set(islice(dict.fromkeys(row.id for row in (*examples, *rows)), most))
+    return [row for row in rows if row.id in ids]
+
+
+def _meetings(folder: RunFolder, rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
+    """One at a time, so that the records are never all in memory."""
+    for row in rows:
+        record = folder.record(row.id)
+        meeting: dict[str, Any] = {"row": row, "record": record, "cause": cause_of(row)}
+        if record:
+            meeting |= {
+                "lines": narrate(record.events),
+                "ballots": ballots_of(record),
+                "proposals": list(proposals_of(record)),
+                "optimum": Welfare(record.scenario).optimum if record.scenario.places else None,
+            }
+        yield meeting

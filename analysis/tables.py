@@ -11,6 +11,7 @@ from tourbench.analysis.intervals import Estimate
 from tourbench.files import write_text
 
 UNKNOWN = "–"
+INTERVALS_NOTE = "In brackets: 95% intervals, clustered by paired group."
 LATEX_PACKAGES = r"\usepackage{booktabs,graphicx}"
 
 
@@ -22,6 +23,8 @@ class Cell:
     aside: str = ""
     """Smaller print, such as the interval."""
     estimate: Estimate | None = None
+    number: float | None = None
+    """For a figure that has no interval and no denominator."""
 
     @classmethod
     def of(cls, estimate: Estimate, words: Callable[[float], str] = "{:.1f}".format) -> "Cell":
@@ -76,14 +79,8 @@ class Table:
         """Figures unrounded, with columns for their intervals, denominators and p-values."""
         columns: list[list[object]] = []
         for label, *cells in zip(self.labels, *self.cells, strict=True):
-            found: list[dict[str, object]] = [
-                cell.estimate.model_dump() if cell.estimate else {} for cell in cells
-            ]
-            values = [
-                numbers.get("value", spreadsheet_text(cell.text))
-                for numbers, cell in zip(found, cells, strict=True)
-            ]
-            columns.append([spreadsheet_text(label), *values])
+            found = [dict(cell.estimate or ()) for cell in cells]
+            columns.append([spreadsheet_text(label), *map(_csv_value, cells)])
             for part in ("low", "high", "n", "p"):
                 if any(part in numbers for numbers in found):
                     heading = spreadsheet_text(f"{label} {part}")
@@ -113,6 +110,13 @@ class Table:
             r"\end{table}",
         )
         return "\n".join(lines) + "\n"
+
+
+def _csv_value(cell: Cell) -> float | str:
+    number = cell.estimate.value if cell.estimate else cell.number
+    if number is not None:
+        return number
+    return "" if cell.text == UNKNOWN else spreadsheet_text(cell.text)
 
 
 def _latex_row(row: Sequence[Cell]) -> list[str]:

@@ -1,0 +1,76 @@
+"""Run folders as tidy DataFrames: one row for each meeting, seat, proposal or vote."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from tourbench.analysis import facts
+from tourbench.analysis.escaping import spreadsheet_text
+from tourbench.analysis.runs import SavedRun
+from tourbench.files import write_text
+from tourbench.record import Record
+from tourbench.tasks.rows import Row
+
+_OF_THE_RUN = ("run", "model", "source")
+_OF_THE_MEETING = ("id", "scenario_id", "group", "condition", "rotation", "repeat")
+_OF_EACH_SEAT = ("shares", "satisfaction")
+
+
+def meetings(*folders: str | Path) -> pd.DataFrame:
+    """Every planned meeting. Those that are unscored have missing values, never zeros."""
+    fields = [name for name in Row.model_fields if name not in (*_OF_THE_MEETING, *_OF_EACH_SEAT)]
+    lines = (
+        (*_keys(run, row), run.manifest.meetings[row.id], *(getattr(row, name) for name in fields))
+        for run in map(SavedRun.load, folders)
+        for row in run.rows
+    )
+    return _frame(lines, ["scenario_hash", *fields])
+
+
+def seats(*folders: str | Path) -> pd.DataFrame:
+    return _of_records(folders, facts.seats_of, facts.SeatFact._fields)
+
+
+def proposals(*folders: str | Path) -> pd.DataFrame:
+    return _of_records(folders, lambda _, r: facts.proposals_of(r), facts.ProposalFact._fields)
+
+
+def votes(*folders: str | Path) -> pd.DataFrame:
+    return _of_records(folders, lambda _, record: facts.votes_of(record), facts.VoteFact._fields)
+
+
+def save_frames(folders: Sequence[Path], out: Path) -> None:
+    """All four as CSV files that are safe to open in a spreadsheet."""
+
+    def safe(value: object) -> object:
+        value = ", ".join(value) if isinstance(value, tuple) else value
+        return spreadsheet_text(value) if isinstance(value, str) else value
+
+    for read in (meetings, seats, proposals, votes):
+        text = read(*folders).astype(object).map(safe).convert_dtypes().to_csv(index=False)
+        write_text(out / f"{read.__name__}.csv", text)
+
+
+def _of_records(
+    folders: Iterable[str | Path],
+    read: Callable[[Row, Record], Iterable[tuple[object, ...]]],
+    fields: Sequence[str],
+) -> pd.DataFrame:
+    lines = (
+        (*_keys(run, row), *fact)
+        for run in map(SavedRun.load, folders)
+        for row, record in run.records()
+        for fact in read(row, record)
+    )
+    return _frame(lines, fields)
+
+
+def _keys(run: SavedRun, row: Row) -> tuple[object, ...]:
+    own = (getattr(row, name) for name in _OF_THE_MEETING)
+    return (str(run.folder.path), run.name, run.manifest.source, *own)
+
+
+def _frame(lines: Iterable[tuple[object, ...]], fields: Sequence[str]) -> pd.DataFrame:
+    columns = [*_OF_THE_RUN, *_OF_THE_MEETING, *fields]
+    return pd.DataFrame(list(lines), columns=columns).convert_dtypes()

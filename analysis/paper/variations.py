@@ -1,0 +1,80 @@
+"""The experiments that the paper left out: one thing varied, on the same scenarios."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from pathlib import Path
+
+from tourbench.analysis.differences import MARKS_NOTE, Difference, corrected
+from tourbench.analysis.figures import COLOURS, drawing, label_scale, plot_estimates
+from tourbench.analysis.metrics import METRICS, Metric, applicable
+from tourbench.analysis.pairing import Pairing, headline_of
+from tourbench.analysis.paper.design import Experiment
+from tourbench.analysis.paper.study import Entrant, notes_on, source_of
+from tourbench.analysis.runs import SavedRun, count_of
+from tourbench.analysis.tables import INTERVALS_NOTE, Cell, Table
+
+COLUMNS = ("score", "left_out_rate", "satisfaction", "victim_rate", "consensus", "turns")
+
+
+def variations_table(experiment: Experiment, entrants: Sequence[Entrant]) -> Table:
+    runs = [run for entrant in entrants for run in _runs(experiment, entrant).values()]
+    keys = applicable((*COLUMNS, "input_tokens"), [row for run in runs for row in run.rows])
+    metrics = [METRICS[key] for key in keys]
+    rows: list[list[Cell | str]] = []
+    tested = []
+    for entrant in entrants:
+        own = _runs(experiment, entrant)
+        headline = headline_of(list(own.values()))
+        tested.append(f"{headline.label.lower()} for {entrant.model}")
+        changes = _changes(own, headline)
+        for label, run in own.items():
+            change = headline.scale.gap_cell(changes.get(label, Difference()))
+            cells = (metric.cell(run.rows) for metric in metrics)
+            rows.append([entrant.model, entrant.kind, label, count_of(run.rows), *cells, change])
+    labels = (*(metric.label for metric in metrics), "Change")
+    return Table(
+        title=experiment.title,
+        source=source_of(entrants),
+        headings=("Model", "Source", experiment.varies, ">Meetings", *(f">{x}" for x in labels)),
+        rows=rows,
+        notes=(
+            "Three seats, mixed preferences.",
+            f"Change is the paired difference from {next(iter(experiment.arms))}, in "
+            f"{' and '.join(tested)}.",
+            INTERVALS_NOTE,
+            MARKS_NOTE,
+            *notes_on(entrants, experiment),
+        ),
+    )
+
+
+def draw_variations(experiment: Experiment, entrant: Entrant, stem: Path) -> None:
+    """What each variation achieves, against what it costs."""
+    runs = _runs(experiment, entrant)
+    headline = headline_of(list(runs.values()))
+    cost = METRICS["input_tokens" if experiment.needs_prompts else "turns"]
+    note = " ".join((f"{entrant.model}. Lines: 95% intervals.", *notes_on([entrant], experiment)))
+    with drawing(stem, entrant.source, height=3, note=note) as figure:
+        axes = figure.subplots()
+        for series, (label, run) in enumerate(runs.items()):
+            spent, achieved = cost.estimate(run.rows), headline.estimate(run.rows)
+            if spent.value is not None and achieved.value is not None:
+                plot_estimates(axes, [spent.value], [achieved], series, label.replace("_", " "))
+                if spent.low is not None and spent.high is not None:
+                    axes.hlines(achieved.value, spent.low, spent.high, color=COLOURS[series])
+        axes.set_xlabel(f"{cost.label} a meeting")
+        axes.locator_params(axis="x", nbins=4)
+        axes.xaxis.set_major_formatter("{x:,.10g}")
+        label_scale(axes, headline.label, headline.scale)
+        figure.legend(loc="outside upper center", ncols=3, columnspacing=0.6, handletextpad=0)
+
+
+def _runs(experiment: Experiment, entrant: Entrant) -> dict[str, SavedRun]:
+    return {label: entrant.runs[arm.name] for label, arm in experiment.arms.items()}
+
+
+def _changes(runs: dict[str, SavedRun], metric: Metric) -> dict[str, Difference]:
+    (_, base), *others = runs.items()
+    # By id, because an explanation style is part of the scenario, and so of its hash.
+    pairings = {label: Pairing.of(run, base, attrgetter("id")) for label, run in others}
+    return corrected({label: pairing.difference(metric) for label, pairing in pairings.items()})
