@@ -73,6 +73,9 @@ class Adapter:
         """The most tokens that a prompt may hold, if that is known. inspect caches the look-up."""
         if self.options.context_window:
             return self.options.context_window
+        # inspect would guess from a name that the server's owner chose. Only vLLM is asked.
+        if self.dialect == "server" and not self.name.startswith("vllm/"):
+            return None
         info = get_model_info(self.model)
         return info.input_tokens if info else None
 

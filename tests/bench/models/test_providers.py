@@ -332,6 +332,10 @@ def test_the_window_is_what_a_prompt_may_fill(connect):
     assert Adapter(connect(OpenAIResponses())).window == 272_000
 
 
+def test_a_servers_window_is_not_guessed_from_the_name_that_its_owner_chose(endpoint):
+    assert Adapter(endpoint.model.removesuffix("m") + "llama").window is None
+
+
 def test_a_vllm_servers_own_window_replaces_the_models(endpoint, connect):
     def list_models(handler):
         body = json.dumps({"data": [{"id": "Qwen/Qwen3-8B", "max_model_len": 4096}]}).encode()
