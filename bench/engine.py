@@ -39,7 +39,9 @@ class Engine:
             if settings.token_limit and state.tokens >= settings.token_limit:
                 return "token_limit"
             await asyncio.sleep(0)  # seats that never wait must not starve listeners and timers
-            if state.ballot and self.procedure.vote_order is None:
+            if prompt := self.procedure.between_turns(state):
+                await self.steps.take(state, prompt)
+            elif state.ballot and self.procedure.vote_order is None:
                 await self._vote_at_once(state.ballot)
             else:
                 await self._take_turn(state, state.floor or await self._next_seat())
@@ -73,9 +75,10 @@ class Engine:
         state, briefing = self.state, self.procedure.briefing
         rule, eligible = self.procedure.rule_in_force(state), self.procedure.eligible(state)
         picked = rule.pick(Floor(eligible, f"{self.settings.seed}/{briefing.id}/{state.turn}"))
-        if rule.named_by == "facilitator" and briefing.facilitator and not state.turn:
+        opening = not state.speaker and not state.ballot
+        if rule.named_by == "facilitator" and briefing.facilitator and opening:
             return briefing.facilitator
-        if rule.named_by is None or len(eligible) == 1 or not state.turn:
+        if rule.named_by is None or len(eligible) == 1 or opening:
             return picked
         if rule.named_by == "facilitator" and briefing.facilitator:
             prompt = ev.Prompted(

@@ -9,6 +9,8 @@ from tourbench.itinerary import DraftStop, Itinerary, Violation
 from tourbench.shapes import Frozen
 
 Ending = Literal["consensus", "turn_limit", "time_limit", "token_limit", "stopped", "error"]
+GuestDuty = Literal["advice", "rating"]
+"""Asked only where there is a guest: its own word, and a seat's opinion of the plan it tabled."""
 
 
 class _Event(Frozen):
@@ -88,11 +90,25 @@ class HandedOver(Speech):
     kind: Literal["handed_over"] = "handed_over"
 
 
+class Advised(Speech):
+    """A guest with no seat has its say. With neither a message nor a plan, it kept silent."""
+
+    kind: Literal["advised"] = "advised"
+    itinerary: Itinerary | None = None
+
+
+class Rated(Speech):
+    """A seat's opinion of a plan that a guest tabled, before the vote on it."""
+
+    kind: Literal["rated"] = "rated"
+    score: int
+
+
 class Prompted(SeatEvent):
     """A seat is asked for one action."""
 
     kind: Literal["prompted"] = "prompted"
-    duty: Duty
+    duty: Duty | GuestDuty
     allowed: tuple[ActionName, ...]
     candidates: tuple[str, ...] = ()
     """Whom the seat may name to go next. Empty if it has no say."""
@@ -101,7 +117,7 @@ class Prompted(SeatEvent):
 class Fault(SeatEvent):
     """A reply that could not be used."""
 
-    duty: Duty
+    duty: Duty | GuestDuty
     cause: str
     detail: str
     reply: str = ""
@@ -194,6 +210,8 @@ Event = Annotated[
     | Satisfied
     | Passed
     | HandedOver
+    | Advised
+    | Rated
     | Prompted
     | Retried
     | Failed

@@ -23,7 +23,7 @@ from tourbench.seating import by_name, seat_specs, take_seat
 from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import validated
 from tourbench.state import State
-from tourbench.view import Briefing, Seat
+from tourbench.view import Briefing, Guest, Seat
 from tourbench.welfare import Welfare
 
 if TYPE_CHECKING:
@@ -32,13 +32,13 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def check_playable(scenario: Scenario, settings: Settings) -> Procedure:
+def check_playable(scenario: Scenario, settings: Settings, guest: Guest | None = None) -> Procedure:
     """Raise `InputError` now, before any model is paid, if the meeting could not be scored."""
     if scenario.places:
         Welfare(scenario)
     elif settings.web_search:
         require_web_search()
-    return Procedure(Briefing.of(scenario, settings), settings)
+    return Procedure(Briefing.of(scenario, settings, guest), settings)
 
 
 class Meeting:
@@ -54,14 +54,19 @@ class Meeting:
         models: Mapping[str, "Model"] = {},
         journal: Journal | None = None,
         past: Record | None = None,
+        guest: tuple[Guest, Seat] | None = None,
     ) -> None:
-        """`models` are inspect models that are already open, by seat name."""
+        """`models` are inspect models that are already open, by seat name.
+
+        `guest` is someone who takes part without travelling, and whatever acts for them.
+        """
         self.scenario = scenario
         self.settings = settings
         self.specs = seat_specs(scenario, settings, model, seats)
         self.failure: EndpointError | None = None
         """Why the meeting ended as `error`, if an endpoint was at fault."""
-        procedure = check_playable(scenario, settings)
+        self.guest = guest[0] if guest else None
+        procedure = check_playable(scenario, settings, self.guest)
         given = by_name(scenario, seats)
         seated = {
             p.name: given[p.name]
@@ -69,7 +74,9 @@ class Meeting:
             else take_seat(self.specs[p.name], scenario, p, procedure, models.get(p.name), journal)
             for p in scenario.participants
         }
-        self._state = State.replay(scenario.names, past.events if past else ())
+        if guest:
+            seated[guest[0].name] = guest[1]
+        self._state = State.replay(procedure.briefing.names, past.events if past else ())
         self._engine = Engine(procedure, scenario.participants, seated, self._state)
         self._seconds = past.seconds if past else 0.0
         self._task: asyncio.Task[None] | None = None
@@ -84,6 +91,7 @@ class Meeting:
             seats=self.specs,
             events=tuple(self._state.events),
             seconds=round(self._seconds, 3),
+            guest=self.guest,
         )
 
     def run(self, on_event: Callable[[Event], None] | None = None) -> Record:
@@ -179,13 +187,19 @@ def build_meeting(
 
 
 def resume_meeting(
-    record: str | Path | Record, *, seats: Mapping[Any, Any] = {}, **limits: float | None
+    record: str | Path | Record,
+    *,
+    seats: Mapping[Any, Any] = {},
+    guest: Seat | None = None,
+    **limits: float | None,
 ) -> Meeting:
     """A meeting that goes on from a record, with new `max_turns`, `time_limit` or `token_limit`."""
     past = record if isinstance(record, Record) else Record.load(record)
     if fixed := limits.keys() - {"max_turns", "time_limit", "token_limit"}:
         raise InputError(f"resume_meeting: {', '.join(sorted(fixed))} cannot change in mid-meeting")
     settings = validated(Settings, past.settings.model_dump() | limits, "resume_meeting")
-    return Meeting(
-        past.scenario, settings, None, past.seats | by_name(past.scenario, seats), past=past
-    )
+    if (past.guest is None) != (guest is None):
+        raise InputError("resume_meeting: pass `guest` if, and only if, the meeting had one")
+    seats = past.seats | by_name(past.scenario, seats)
+    visiting = (past.guest, guest) if past.guest and guest else None
+    return Meeting(past.scenario, settings, None, seats, past=past, guest=visiting)

@@ -55,6 +55,10 @@ def line_for(event: Event) -> Line | None:
             return _speech(event, "passes")
         case ev.HandedOver():
             return _speech(event, f"hands over to {event.next}", aside=True)
+        case ev.Advised() if event.itinerary or event.message:
+            return _speech(event, "advises", route(event.itinerary) if event.itinerary else "")
+        case ev.Rated():
+            return _speech(event, f"rates it {event.score}")
         case ev.Retried():
             return Line(event.seat, "is asked again", detail=event.detail, aside=True)
         case ev.Failed():

@@ -1,5 +1,6 @@
 """A meeting's settings applied to its scenario: who may do what, and what passes."""
 
+from tourbench import events as ev
 from tourbench.actions import INTERMEDIATE, LOWEST_SCORE, ActionName
 from tourbench.errors import InputError
 from tourbench.itinerary import same_places
@@ -9,7 +10,7 @@ from tourbench.scenario import fold
 from tourbench.settings import Settings
 from tourbench.shapes import suggestion
 from tourbench.state import Ballot, State, following
-from tourbench.view import Briefing
+from tourbench.view import Briefing, Guest
 
 DEADLOCK_REPEATS = 3
 DEADLOCK_MEMORY = 30
@@ -32,6 +33,8 @@ class Procedure:
         self.proposer_scores = self.voting_rule.scored and settings.count_proposer_score
         self.decider = self.seat_named(settings.decider or briefing.facilitator or "")
         self._check_roles()
+        if briefing.guest:
+            self._check_guest(briefing.guest)
 
     def _check_roles(self) -> None:
         where, settings = f"scenario {self.briefing.id!r}", self.settings
@@ -46,6 +49,36 @@ class Procedure:
         if not self.briefing.facilitator and any(r and r.named_by == "facilitator" for r in rules):
             raise InputError(f"{where}: facilitating needs a participant whose role is facilitator")
 
+    def _check_guest(self, guest: Guest) -> None:
+        where = f"scenario {self.briefing.id!r}"
+        same_name = [name for name in self.briefing.names if fold(name) == fold(guest.name)]
+        if len(same_name) > (guest.role == "seat"):
+            raise InputError(f"{where}: a participant has the guest's name, {guest.name!r}")
+        if not self.briefing.catalogue:
+            raise InputError(f"{where}: places: a meeting with a guest needs a catalogue")
+        if self.settings.open_cards:
+            raise InputError("open_cards: it would show every card to the guest")
+        if guest.role == "jury" and self.voting_rule.scored:
+            raise InputError(
+                f"voting_rule: {self.settings.voting_rule} passes any first plan, "
+                "so a jury could not reject one"
+            )
+
+    def between_turns(self, state: State) -> ev.Prompted | None:
+        """What a guest with no seat adds to the meeting at this point, if anything."""
+        guest, turn = self.briefing.guest, state.turn
+        if state.unrated:
+            return ev.Prompted(turn=turn, seat=state.unrated[0], duty="rating", allowed=("score",))
+        if not guest or state.ballot or state.guest_heard_at == turn:
+            return None
+        if guest.role == "adviser":
+            return ev.Prompted(
+                turn=turn, seat=guest.name, duty="advice", allowed=("propose", "pass")
+            )
+        if guest.role == "jury" and not turn:
+            return ev.Prompted(turn=turn, seat=guest.name, duty="advice", allowed=("propose",))
+        return None
+
     def seat_named(self, typed: str) -> str | None:
         return next((name for name in self.briefing.names if fold(name) == fold(typed)), None)
 
@@ -59,13 +92,18 @@ class Procedure:
         return tuple(action for action in INTERMEDIATE if offered.get(action, True))
 
     def votes(self) -> tuple[ActionName, ...]:
+        """Every way in which a seat passes judgement on a plan in this meeting."""
+        is_jury = self.briefing.guest and self.briefing.guest.role == "jury"
+        return (*self._ballot_paper(), "score") if is_jury else self._ballot_paper()
+
+    def _ballot_paper(self) -> tuple[ActionName, ...]:
         return ("score",) if self.voting_rule.scored else ("accept", "reject")
 
     def allowed(self, state: State) -> tuple[ActionName, ...]:
         """What the seat that has the floor may do at this step."""
         actions = self.intermediate_actions() if state.step + 1 < self.settings.max_steps else ()
         if state.ballot:
-            return actions + self.votes()
+            return actions + self._ballot_paper()
         actions += ("propose", "satisfied") if state.adopted else ("propose",)
         return (*actions, "pass") if self.settings.volunteer else actions
 
@@ -103,7 +141,7 @@ class Procedure:
         accepted = (seat for seat, vote in ballot.votes.items() if vote and vote.accept)
         tally = Tally(
             seats=self.briefing.names,
-            in_favour=frozenset({ballot.proposal.seat, *accepted}),
+            in_favour=frozenset({ballot.proposal.seat, *accepted}) & set(self.briefing.names),
             scores=self._scores(ballot),
             standing=self._scores(adopted) if adopted else None,
             decider=self.decider,

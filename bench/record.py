@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tourbench.events import Ended, Ending, Event
 from tourbench.files import parse_json, read_text, write_text
@@ -13,6 +13,7 @@ from tourbench.scenario import Scenario
 from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import Frozen, validated
 from tourbench.state import State
+from tourbench.view import Guest, seated
 from tourbench.welfare import Assessment, Welfare
 
 RECORD_FORMAT = 1
@@ -27,6 +28,7 @@ class Record(Frozen):
     """Who held each seat. A seat given as a Python object reads `custom/<class>`."""
     events: tuple[Event, ...] = ()
     seconds: float = 0
+    guest: Guest | None = Field(None, exclude_if=lambda guest: guest is None)
 
     @model_validator(mode="before")
     @classmethod
@@ -44,7 +46,7 @@ class Record(Frozen):
 
     @cached_property
     def state(self) -> State:
-        return State.replay(self.scenario.names, self.events)
+        return State.replay(seated(self.scenario, self.guest), self.events)
 
     @property
     def ending(self) -> Ending | None:

@@ -39,7 +39,9 @@ class Ballot:
 
 
 def following(names: tuple[str, ...], name: str) -> tuple[str, ...]:
-    """The other seats in order, starting after `name`."""
+    """The other seats in order, starting after `name`. All of them, if it holds none."""
+    if name not in names:
+        return names
     at = names.index(name)
     return names[at + 1 :] + names[:at]
 
@@ -77,6 +79,13 @@ class State:
     """The vote by which the current plan stands."""
     deadlocked_at: int = 0
     """How many ballots were settled when a deadlock was last noticed."""
+
+    guest_heard_at: int = -1
+    """The turn before which a guest with no seat last had its say."""
+    advice: ev.Advised | None = None
+    """The last advice that came with a plan."""
+    unrated: tuple[str, ...] = ()
+    """Who is still to give an opinion of the plan that a guest tabled."""
 
     wishes: dict[str, Wishes] = field(default_factory=dict)
     condensed: dict[str, ev.Condensed] = field(default_factory=dict)
@@ -123,6 +132,16 @@ class State:
                 self.step, self.question = self.step + 1, event
             case ev.Answered() | ev.Failed(duty="answer"):
                 self.question = None
+            case ev.Advised() | ev.Failed(duty="advice"):
+                self.guest_heard_at = self.turn
+                if isinstance(event, ev.Advised) and event.itinerary:
+                    self.advice = event
+            case ev.Proposed() if event.seat not in self.names:
+                self.ballot, self.unrated = Ballot(event, self.names), self.names
+            case ev.Rated() | ev.Failed(duty="rating"):
+                self.unrated = self.unrated[1:]
+                if not self.unrated:  # tabling a plan and hearing everyone on it are one turn
+                    self._end_turn()
             case ev.Proposed():
                 self.ballot = Ballot(event, following(self.names, event.seat))
                 self._end_conversation_turn(event.seat, event.next, frozenset())

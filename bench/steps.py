@@ -7,7 +7,7 @@ from tourbench import events as ev
 from tourbench.actions import INTERMEDIATE, Action
 from tourbench.errors import UnreadableReplyError
 from tourbench.events import Event
-from tourbench.itinerary import Violation, check_draft, timetable
+from tourbench.itinerary import Itinerary, Violation, check_draft, timetable
 from tourbench.procedure import Procedure
 from tourbench.scenario import Persona
 from tourbench.search import SearchError, search_catalogue, search_web
@@ -33,6 +33,9 @@ class Steps:
         self.settings = procedure.settings
         self.personas = {persona.name: persona for persona in personas}
         self.seats = seats
+        self.guest = self.briefing.guest
+        if self.guest:
+            self.personas[self.guest.name] = Persona(name=self.guest.name)
 
     async def take(self, state: State, prompt: ev.Prompted) -> None:
         """Add to `state` the seat's action, or its failure once the retries are spent."""
@@ -42,7 +45,9 @@ class Steps:
             state.add(await self._attempt(state, prompt))
 
     async def _attempt(self, state: State, prompt: ev.Prompted) -> Event:
-        last_try = state.retries >= self.settings.retries
+        # A guest is a program, so one that has hung or crashed is not made to do it again.
+        is_guest = self.guest is not None and prompt.seat == self.guest.name
+        last_try = is_guest or state.retries >= self.settings.retries
         view = view_of(self.personas[prompt.seat], self.briefing, self.settings, state, prompt)
         action = None
         try:
@@ -77,6 +82,9 @@ class Steps:
         if not self.settings.talk:
             private = action.message if action.action in INTERMEDIATE else ""
             said |= {"message": private, "wants": (), "avoids": ()}
+        if prompt.duty == "advice" and self.guest and self.guest.role == "adviser":
+            plan = self._valid(action) if action.action == "propose" else None
+            return ev.Advised(itinerary=plan, **said | {"wants": (), "avoids": ()})
         if action.action == "propose":
             said |= self._plan(action, state, last_try)
         if prompt.candidates and action.action not in INTERMEDIATE:
@@ -98,6 +106,8 @@ class Steps:
                 return ev.Proposed(**said)
             case "accept" | "reject":
                 return ev.Voted(accept=action.action == "accept", **said)
+            case "score" if prompt.duty == "rating":
+                return ev.Rated(score=_needed(action, "score"), **said)
             case "score":
                 return ev.Voted(score=_needed(action, "score"), **said)
             case "satisfied":
@@ -122,6 +132,13 @@ class Steps:
             "draft": draft,
             "score": _needed(action, "score") if self.procedure.proposer_scores else None,
         }
+
+    def _valid(self, action: Action) -> Itinerary:
+        assert self.briefing.catalogue
+        itinerary = timetable(self.briefing.catalogue, _needed(action, "stops"))
+        if not itinerary.valid:
+            raise _InvalidPlanError(itinerary.violations)
+        return itinerary
 
     def _next(
         self, action: Action, state: State, prompt: ev.Prompted, last_try: bool

@@ -3,15 +3,31 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from tourbench import events as ev
 from tourbench.actions import Action
 from tourbench.catalogue import Catalogue
 from tourbench.events import Event
-from tourbench.scenario import Card, Constraints, Persona, Scenario
+from tourbench.scenario import Card, Constraints, Name, Persona, Scenario
 from tourbench.settings import Settings
+from tourbench.shapes import Frozen
 from tourbench.state import Ballot, State, Wishes
+
+
+class Guest(Frozen):
+    """Someone who takes part but does not travel, so has no card and no share in the score.
+
+    Before a `jury` it tables one plan, which every seat rates and votes on. With a `seat` it sits
+    last, and does all that a seat does. An `adviser` may speak before each conversation turn.
+    """
+
+    role: Literal["jury", "seat", "adviser"]
+    name: Name = "Recommender"
+
+
+def seated(scenario: Scenario, guest: Guest | None) -> tuple[str, ...]:
+    return (*scenario.names, guest.name) if guest and guest.role == "seat" else scenario.names
 
 
 class Briefing(NamedTuple):
@@ -26,19 +42,26 @@ class Briefing(NamedTuple):
     catalogue: Catalogue | None
     cards: Mapping[str, Card]
     """Empty, except in the control with `open_cards`."""
+    guest: Guest | None = None
+
+    @property
+    def travellers(self) -> tuple[str, ...]:
+        """The seats whose shares are scored."""
+        return tuple(name for name in self.names if not self.guest or name != self.guest.name)
 
     @classmethod
-    def of(cls, scenario: Scenario, settings: Settings) -> "Briefing":
+    def of(cls, scenario: Scenario, settings: Settings, guest: Guest | None = None) -> "Briefing":
         shown = scenario.participants if settings.open_cards else ()
         return cls(
             scenario.id,
             scenario.title,
             scenario.global_goals,
-            scenario.names,
+            seated(scenario, guest),
             scenario.facilitator,
             scenario.constraints,
             Catalogue.of(scenario) if scenario.places else None,
             {persona.name: persona.utility for persona in shown if persona.utility},
+            guest,
         )
 
 
@@ -63,6 +86,8 @@ class View:
     """The events that the seat may see, from a given turn on."""
     note: Callable[[ev.Called | ev.Condensed], None]
     """Puts the seat's own bookkeeping on the record."""
+    advice: ev.Advised | None = None
+    """The plan that a guest last advised."""
 
 
 @runtime_checkable
@@ -98,6 +123,7 @@ def view_of(
         condensed=state.condensed.get(persona.name),
         history=history,
         note=state.add,
+        advice=state.advice,
     )
 
 
@@ -110,7 +136,7 @@ def as_seen_by(seat: str, event: Event, settings: Settings) -> Event | None:
             return event if event.mediated else None
         case ev.SeatEvent() if event.seat == seat:
             return event
-        case ev.Prompted() | ev.Retried():
+        case ev.Prompted() | ev.Retried() | ev.Failed(duty="advice"):
             return None
         case ev.Failed():
             return ev.Failed(turn=event.turn, seat=event.seat, duty=event.duty, cause="", detail="")

@@ -29,6 +29,7 @@ _ACTION_OF = {
     ev.Satisfied: "satisfied",
     ev.Passed: "pass",
     ev.HandedOver: "hand_over",
+    ev.Rated: "score",
 }
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tourbench.actions import HIGHEST_SCORE, LOWEST_SCORE
 from tourbench.catalogue import Catalogue
 from tourbench.plans import Floats
 from tourbench.scenario import Card, Persona
@@ -25,7 +24,8 @@ USUAL_STOPS, USUAL_STOP_PENALTY = 4, 3
 class NegotiatorSeat(ScriptedSeat):
     """Asks what the others want, and backs the plan that looks fairest with a tilt its own way.
 
-    With time the tilt goes, and it settles for plans that are further from its best.
+    With time the tilt goes, and it settles for plans that are further from its best. It proposes
+    a guest's advice in place of its own plan whenever it would settle for that.
     """
 
     def __init__(self, persona: Persona, catalogue: Catalogue) -> None:
@@ -35,7 +35,8 @@ class NegotiatorSeat(ScriptedSeat):
         self._fairness = self._own
 
     def question(self, view: View) -> str | None:
-        unheard = [n for n in following(view.briefing.names, self.name) if n not in view.wishes]
+        others = following(view.briefing.travellers, self.name)
+        unheard = [name for name in others if name not in view.wishes]
         if not unheard:
             return None
         # Someone who gave no lists when asked would give none again.
@@ -50,6 +51,10 @@ class NegotiatorSeat(ScriptedSeat):
         for ballot in view.ballots[-TURNS_A_CONCESSION:]:
             if not ballot.passed and (row := self.row(ballot)) not in (None, current):
                 appeal[row] = -np.inf
+        if view.advice and view.advice.itinerary:
+            advised = self.plans.row(view.advice.itinerary.labels)
+            if advised is not None and self._will_do(view, appeal, advised):
+                return advised
         return int(appeal.argmax())
 
     def accepts(self, view: View, proposed: int, current: int | None) -> bool:
@@ -59,10 +64,10 @@ class NegotiatorSeat(ScriptedSeat):
         return bool(appeal[proposed] > appeal[current])
 
     def rating(self, view: View, proposed: int, current: int | None) -> int:
-        return LOWEST_SCORE + round(float(self.shares[proposed]) * (HIGHEST_SCORE - LOWEST_SCORE))
+        return self.liking(proposed)
 
     def _will_do(self, view: View, appeal: Floats, plan: int) -> bool:
-        tolerance = TOLERANCE * (2 + _concessions(view)) * len(view.briefing.names)
+        tolerance = TOLERANCE * (2 + _concessions(view)) * len(view.briefing.travellers)
         return bool(appeal[plan] >= appeal.max() - tolerance)
 
     def _appeal(self, view: View) -> Floats:

@@ -45,6 +45,11 @@ class ScriptedSeat:
         """The seat's vote under a score rule."""
         return HIGHEST_SCORE if self.accepts(view, proposed, current) else LOWEST_SCORE
 
+    def liking(self, plan: int | None) -> int:
+        """The seat's own share of a plan, on the scale of scores."""
+        share = 0 if plan is None else float(self.shares[plan])
+        return LOWEST_SCORE + round(share * (HIGHEST_SCORE - LOWEST_SCORE))
+
     def question(self, view: View) -> str | None:
         """Whom to ask before moving, if anyone."""
         return None
@@ -53,6 +58,10 @@ class ScriptedSeat:
         prompt = view.prompt
         if prompt.duty == "answer":
             return self.telling("answer", "")
+        if prompt.duty == "rating":
+            score = self.liking(self.row(view.ballot))
+            opinion = self.telling("score", f"For me it is {score} of 10. ")
+            return opinion.model_copy(update={"score": score})
         named = next(
             (n for n in following(view.briefing.names, self.name) if n in prompt.candidates), None
         )
@@ -175,7 +184,7 @@ class PartnerSeat(ScriptedSeat):
 
     def accepts(self, view: View, proposed: int, current: int | None) -> bool:
         # The turn that made a proposal belongs to the cycle in which it is voted on.
-        cycle = (view.conversation_turns - bool(view.ballot)) // len(view.briefing.names)
+        cycle = max(0, view.conversation_turns - bool(view.ballot)) // len(view.briefing.names)
         bar = max(LEFT_OUT_BELOW, self.FIRST_BAR - self.CONCESSION * cycle)
         return bool(self.shares[proposed] >= bar - 1e-9)
 
