@@ -8,6 +8,7 @@ from dateutil import parser
 from pydantic import BeforeValidator
 
 DAY = 24 * 60
+YEARS = range(1900, 3000)
 
 _TIME = re.compile(r"(\d{1,2})(?:[:.h](\d\d)(?::00)?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
 
@@ -47,6 +48,8 @@ def read_date(typed: Any) -> dt.date:
         raise ValueError(f"{text!r} is not a date; write it as YYYY-MM-DD") from None
     if first != second:
         raise ValueError(f"{text!r} could be more than one date; write it as YYYY-MM-DD")
+    if first.year not in YEARS:
+        raise ValueError(f"{text!r} is not from {YEARS[0]} to {YEARS[-1]}; write it as YYYY-MM-DD")
     return first
 
 

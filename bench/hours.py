@@ -13,6 +13,8 @@ Spells = tuple[tuple[int, int], ...]
 
 _MINUTE = dt.timedelta(minutes=1)
 _LEAP_YEAR = dt.date(2028, 1, 1)
+_COMMENT_ALONE = re.compile(r'(?i)(?!.*(\d:\d|24/7|open|closed|off)).*".*')
+_NO_END = re.compile(r"(^|[^-\d\s])\s*\d+:\d\d\s*\+")
 
 
 def check_hours(hours: str) -> str:
@@ -22,6 +24,10 @@ def check_hours(hours: str) -> str:
         )
     if re.search(r"dawn|dusk|sunrise|sunset", hours):
         raise ValueError(f"{hours!r} depends on the sun; give clock times")
+    # The parser takes both "by appointment" and 10:00+ to mean open until midnight.
+    rules = re.sub(r'"[^"]*"', '"', hours).partition("||")[0].split(";")
+    if any(_COMMENT_ALONE.fullmatch(rule) or _NO_END.search(rule) for rule in rules):
+        raise ValueError(f"{hours!r} leaves the hours unknown; give clock times")
     return hours
 
 

@@ -3,8 +3,6 @@
 import re
 from typing import Any, NamedTuple
 
-from price_parser.parser import parse_number
-
 MAX_AMOUNT = 10**12
 
 _DOLLARS = ("USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP")
@@ -24,6 +22,11 @@ _SIGNS = {
 }
 _FILLER = re.compile(r"per person|/ ?person|a head|\b(each|pp|about|approx)\b\.?|~")
 _PRICE = re.compile(r"([^\d\s-]{0,8}?)\s*(\d(?:[\d.,\s]*\d)?|\.\d+)\s*([^\d\s]{0,8})")
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[.,\s])(?:\d{2,3}(?P=mark))*\d{3})"
+    r"(?:(?!(?P=mark))[.,](?P<part>\d+))?"
+)
+_DOT_IS_UNCLEAR = ((), ("USD",), ("GBP",))
 
 
 class Price(NamedTuple):
@@ -45,12 +48,25 @@ def read_price(typed: Any) -> Price:
     if text == "free":
         return Price(0.0, ())
     if len(text) < 40 and (match := _PRICE.fullmatch(text)):
-        amount = parse_number(match[2])
         named = [_currencies(sign.strip(".")) for sign in (match[1], match[3]) if sign]
         agreed = tuple(code for code in named[0] if code in named[-1]) if named else ()
+        # Only a currency whose users group digits by dots settles what 1.200 means.
+        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", match[2]) and agreed[:1] in _DOT_IS_UNCLEAR:
+            raise ValueError(
+                f"the price {typed!r:.60} could be in thousands or not; "
+                f"write {match[2].replace('.', '')}, or {match[2]}0"
+            )
+        amount = _number(match[2])
         if amount is not None and amount <= MAX_AMOUNT and (agreed or not named):
-            return Price(float(amount), agreed)
+            return Price(amount, agreed)
     raise ValueError(f"{typed!r:.60} is not one price; write an amount, such as 12 or '12 USD'")
+
+
+def _number(digits: str) -> float | None:
+    """With a dot or a comma for decimals, and digits grouped in threes, or as in India."""
+    if grouped := _GROUPED.fullmatch(digits):
+        return float(re.sub(r"\D", "", grouped["whole"]) + "." + (grouped["part"] or "0"))
+    return float(digits.replace(",", ".")) if re.fullmatch(r"\d*[.,]?\d+", digits) else None
 
 
 def _currencies(sign: str) -> tuple[str, ...]:

@@ -13,10 +13,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 from tourbench.clock import DAY, Clock, Date
 from tourbench.hours import check_hours, open_spells
 from tourbench.money import amount_in, read_currency, read_price
-from tourbench.shapes import AnyCase, Keyword, Written, keyword, suggestion
+from tourbench.shapes import AnyCase, Keyword, Numeric, Written, keyword, suggestion
 
 MAX_SEATS = 20
 MAX_PLACES = 24
+MAX_NAME = 200
 
 
 def _one_line(text: str) -> str:
@@ -30,11 +31,11 @@ def _prose(typed: Any) -> Any:
     return "; ".join(typed) if is_list else typed
 
 
-Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_one_line)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), AfterValidator(_one_line)]
 Text = Annotated[str, Field(max_length=20_000), BeforeValidator(_prose)]
 Amount = Annotated[float, BeforeValidator(lambda typed: read_price(typed).amount)]
-Points = Annotated[float, Field(ge=-1e6, le=1e6)]
-Penalty = Annotated[float, Field(ge=0, le=1e6)]
+Points = Annotated[float, Field(ge=-1e6, le=1e6), Numeric]
+Penalty = Annotated[float, Field(ge=0, le=1e6), Numeric]
 
 
 def fold(name: str) -> str:
@@ -47,7 +48,7 @@ class Card(Written):
 
     places: dict[str, Points]
     """Points by place id. An unlisted place is worth 0."""
-    max_stops: int = Field(MAX_PLACES, ge=1, le=1000)
+    max_stops: Annotated[int, Numeric] = Field(MAX_PLACES, ge=1, le=1000)
     stop_penalty: Penalty = 0
     """Points lost for each stop beyond `max_stops`."""
     comfort_spend: Amount = 0
@@ -79,16 +80,16 @@ class Place(Written):
     tags: tuple[Keyword, ...] = Field((), max_length=50)
     cost: Amount
     """Admission for one person."""
-    stay_minutes: int = Field(ge=1, le=DAY)
+    stay_minutes: Annotated[int, Numeric] = Field(ge=1, le=DAY)
     opening_hours: Annotated[str, Field(max_length=1000), AfterValidator(check_hours)]
-    lat: float | None = Field(None, ge=-90, le=90)
-    lon: float | None = Field(None, ge=-180, le=180)
+    lat: Annotated[float, Numeric] | None = Field(None, ge=-90, le=90)
+    lon: Annotated[float, Numeric] | None = Field(None, ge=-180, le=180)
 
 
 class Travel(Written):
     """Legs between places: a row for each origin, in the order of the scenario's places."""
 
-    minutes: tuple[tuple[Annotated[float, Field(ge=0, le=100 * DAY)], ...], ...]
+    minutes: tuple[tuple[Annotated[float, Field(ge=0, le=100 * DAY), Numeric], ...], ...]
     cost: tuple[tuple[Amount, ...], ...] | None = None
 
     def check_size(self, size: int) -> None:

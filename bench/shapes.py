@@ -55,6 +55,14 @@ def keyword(typed: Any) -> Any:
     return re.sub(r"[\s-]+", "_", typed.strip().lower()) if isinstance(typed, str) else typed
 
 
+def _not_true_or_false(typed: Any) -> Any:
+    if isinstance(typed, bool):
+        raise ValueError(f"must be a number, got {typed}")
+    return typed
+
+
+Numeric = BeforeValidator(_not_true_or_false)
+"""pydantic alone reads true as 1."""
 AnyCase = BeforeValidator(keyword)
 Keyword = Annotated[str, AnyCase]
 
