@@ -6,5 +6,8 @@ data = App(name="data", help="Make, check and share scenario sets.")
 for name, target, summary in (
     ("generate", "data_generate:generate", "Make a fresh set of scenarios."),
     ("import", "data_import:import_places", "Make a catalogue from your own file of places."),
+    ("check", "data_check:check", "List a set's faults, and plot its conflict and baselines."),
+    ("export", "data_export:export", "Write a set as a Hugging Face dataset."),
+    ("publish", "data_publish:publish", "Upload an export to the Hugging Face Hub."),
 ):
     data.command(f"tourbench.app.{target}", name=name, help=summary)
