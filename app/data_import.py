@@ -14,6 +14,7 @@ from tourbench.personas_data.importing import Choices, coverage, import_city, wr
 from tourbench.personas_data.importing.catalogue import check_free
 from tourbench.personas_data.importing.osrm import NO_ROUTE_MINUTES
 from tourbench.personas_data.importing.prices import RangeEnd
+from tourbench.personas_data.outing import USUAL_CURRENCIES
 
 UNCLEAR_SHOWN = 8
 LABELS = {
@@ -134,4 +135,5 @@ def _print_next_step(city: City, out: Path) -> None:
             "Scenarios leave out the others until you fill in their nulls, or import again with"
             " --assume-price, --assume-hours or --price-range."
         )
-    _say(f"Next: tourbench data generate --city {shlex.quote(str(out))} --out scenarios.jsonl")
+    budget = " --budget AMOUNT" * (city.budget is None and city.currency not in USUAL_CURRENCIES)
+    _say(f"Next: tourbench data generate --city {shlex.quote(str(out))}{budget} --out set.jsonl")

@@ -220,7 +220,7 @@ def _lines(
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells:
+            if cells and not cells[0].startswith("```"):  # a table pasted from a chat is fenced
                 yield f"{path}, line {line}", cells
             line = reader.line_num + 1
     except csv.Error as error:

@@ -88,14 +88,14 @@ def is_sight(category: str, tags: Mapping[str, str]) -> bool:
     """Hotels and services are not, nor is a thing whose tags give no reason to visit it."""
     if _has(_words(tags.get("tourism", "")), _NOT_SIGHTS):
         return False
-    if tags and not category:
+    if tags and not _kind_of_category(category):
         return "tourism" in tags or bool(_kind_of_tags(tags))
     # What a thing is comes last: a `beach hotel`, a `hotel bar`.
     main = _words(_CATEGORY_END.split(category)[0])
     return not any(found.end() == len(main) for found in _pattern(_NOT_SIGHTS).finditer(main))
 
 
-def kind_of(name: str, category: str, tags: Mapping[str, str], description: str) -> Kind | None:
+def classify(name: str, category: str, tags: Mapping[str, str], description: str) -> Kind | None:
     """None where nothing says. A museum is `history` unless more is known of it."""
     words, said = _words(name), _words(f"{category} {tags.get('tourism', '')}")
     stated = _kind_of_category(category) or _kind_of_tags(tags)

@@ -7,7 +7,7 @@ from typing import Any
 from tourbench.clock import DAY
 from tourbench.money import MAX_AMOUNT, read_price
 from tourbench.personas_data.importing.assumptions import Assumptions, assumed
-from tourbench.personas_data.importing.kinds import OSM_KEYS, STAY_MINUTES, is_sight, kind_of
+from tourbench.personas_data.importing.kinds import OSM_KEYS, STAY_MINUTES, classify, is_sight
 from tourbench.personas_data.importing.opening import read_opening
 from tourbench.personas_data.importing.prices import RangeEnd, read_admission
 from tourbench.personas_data.importing.wording import UnclearError, without_markup
@@ -44,7 +44,7 @@ def listing_of(row: Row, currency: str, assumptions: Assumptions) -> dict[str, A
     """The fields of a `Listing` but its id. `source` keeps the file's words, and a note on each."""
     name, description = without_markup(row.text("name")), without_markup(row.text("description"))
     category, tags = _listed(row, "category"), _tags(row)
-    kind = kind_of(name, category, tags, description)
+    kind = classify(name, category, tags, description)
     lat, lon = row.number("lat", most=90), row.number("lon", most=180)
     placed = None not in (lat, lon) and (lat, lon) != (0, 0)  # geocoders' way to say unknown
     source = {"category": category or ", ".join(f"{key}={tag}" for key, tag in tags.items())}

@@ -96,10 +96,10 @@ def _points(geometry: Any, source: str) -> list[tuple[float, float]]:
                         " export the file in WGS 84 (EPSG:4326)"
                     )
                 points.append((lon, lat))
-            case list():
+            case [] | [list() | dict(), *_]:
                 parts += part
             case None:
                 pass
             case _:
-                raise InputError(f"{source}: geometry: {part!r:.60} is not a position")
+                raise InputError(f"{source}: geometry: {part!r:.60} is not a pair of numbers")
     return points

@@ -41,7 +41,9 @@ def read_span(first: str, last: str) -> Span:
         closes += DAY
     # `09:00-05:00` is an office's day more often than a bar's.
     all_night = not end.twelve_hour and closes >= DAY + 180 and closes - opens >= 18 * 60
-    if closes > DAY + LATEST_NIGHT or all_night or opens >= DAY or re.match("12.*am", first):
+    # So `12AM-5PM` is likelier to mean noon, and `3AM-2AM` the afternoon.
+    too_early = start.twelve_hour and opens < 300 and closes > (DAY if opens >= 60 else NOON)
+    if closes > DAY + LATEST_NIGHT or all_night or too_early or opens >= DAY:
         raise UnclearError(_AM_OR_PM)
     vague = not end.certain and not first.startswith("0")
     return Span(opens, closes, morning=vague or (closes == NOON and last.endswith("pm")))

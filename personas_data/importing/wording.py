@@ -8,7 +8,8 @@ _MARKUP = re.compile(
     r"<!--.{0,500}?-->|</?(?:br|p|b|i|em|strong|small|sup)\s?/?>|'{2,5}"
     r"|\[\[(?:[^\[\]|]*\|)?(?P<page>[^\[\]]*)\]\]|\[https?://[^\s\[\]]*+ ?(?P<link>[^\[\]]*)\]"
 )
-_LOOKALIKES = str.maketrans("\u2010\u2011\u2012–—\u2212\u301c\u02d0\uff1a’", "-------::'")
+_LOOKALIKES = str.maketrans("\u2010\u2011\u2012–—\u2212\u301c\u02d0’", "-------:'")
+_LOOKALIKES |= {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width digits and signs
 MAX_READ_CHARACTERS = 1000
 
 
@@ -24,7 +25,7 @@ def without_markup(text: str) -> str:
 
 
 def simplified(text: str) -> str:
-    """Lower case, with one kind of dash and colon, and `;` where a line ended."""
+    """Lower case, with one kind of dash, colon and digit, and `;` where a line ended."""
     if len(text) > MAX_READ_CHARACTERS:
         raise UnclearError("is too long to read")
     return without_markup(re.sub(r"\n|<br ?/?>", "; ", text)).lower().translate(_LOOKALIKES)

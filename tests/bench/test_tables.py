@@ -33,6 +33,7 @@ def read(text, name="t.csv"):
         'stayMinutes, NAME\n"1,5", "Zoo"\n20, Pier\n',
         "Sights, by name, in town\nName;;\n;;\nname;stay_minutes;\n\nZoo;1,5;\n;;\nPier;20;\n",
         "name,stay_minutes\nZoo,1.5\nname,stay_minutes\nPier,20\n",
+        "```csv\nname,stay_minutes\nZoo,1.5\nPier,20\n```\n",
         ",name,stay_minutes\n0,Zoo,1.5\n1,Pier,2e1\n",
     ],
 )

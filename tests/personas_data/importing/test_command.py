@@ -151,7 +151,11 @@ def test_bad_input_is_refused_with_its_cause_and_writes_nothing(options, text, c
     assert not Path("out.json").exists()
 
 
-def test_projected_coordinates_are_refused(capsys):
-    text = features(({"name": "A"}, {"type": "Point", "coordinates": [724000, 6176000]}))
+@pytest.mark.parametrize(
+    ("point", "cause"),
+    [([724000, 6176000], "a longitude and a latitude"), ([None, 55.6], "a pair of numbers")],
+)
+def test_projected_or_broken_coordinates_are_refused(point, cause, capsys):
+    text = features(({"name": "A"}, {"type": "Point", "coordinates": point}))
     assert run(text=text, name="town.geojson") == 2
-    assert "feature 1: geometry: [724000, 6176000] is not a longitude" in capsys.readouterr().err
+    assert f"feature 1: geometry: {point} is not {cause}" in capsys.readouterr().err

@@ -1,12 +1,12 @@
 import pytest
 
-from tourbench.personas_data.importing.kinds import STAY_MINUTES, is_sight, kind_of
+from tourbench.personas_data.importing.kinds import STAY_MINUTES, classify, is_sight
 from tourbench.personas_data.tastes import KINDS
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_kind_that_the_user_names_is_kept_and_has_a_usual_stay(kind):
-    assert kind_of("The Castle Museum", kind.upper(), {}, "") == kind
+    assert classify("The Castle Museum", kind.upper(), {}, "") == kind
     assert STAY_MINUTES[kind] > 0
 
 
@@ -27,7 +27,7 @@ def test_a_kind_that_the_user_names_is_kept_and_has_a_usual_stay(kind):
     ],
 )
 def test_a_category_outranks_a_name_and_a_name_is_read_with_care(name, category, description, kind):
-    assert kind_of(name, category, {}, description) == kind
+    assert classify(name, category, {}, description) == kind
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_category_outranks_a_name_and_a_name_is_read_with_care(name, category,
 )
 def test_openstreetmap_tags_give_the_kind(tags, kind):
     assert is_sight("", tags)
-    assert kind_of("X", "", tags, "") == kind
+    assert classify("X", "", tags, "") == kind
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,7 @@ def test_openstreetmap_tags_give_the_kind(tags, kind):
         ("car park", {}),
         ("", {"tourism": "hotel", "amenity": "restaurant"}),
         ("", {"amenity": "parking"}),
+        ("multipolygon", {"amenity": "school"}),
         ("", {"shop": "supermarket"}),
         ("", {"highway": "bus_stop"}),
     ],

@@ -53,6 +53,7 @@ def test_hours_come_out_in_openstreetmap_syntax(text, hours):
         "10AM-12PM",
         "12AM-5PM",
         "4PM-2PM",
+        "3:30AM-2AM",
         "25:00-26:00 daily",
         "Mo-Fr",
         "Su off",

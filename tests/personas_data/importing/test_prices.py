@@ -17,6 +17,7 @@ from tourbench.personas_data.importing.wording import UnclearError
         ("12,50", "EUR", 12.5),
         ("1.200 kr.", "ISK", 1200),
         ("¥1,200", "JPY", 1200),
+        ("\uff18\uff10\uff10円", "JPY", 800),
         ("kr. 95,-", "DKK", 95),
         ("10 EUR/adult; 5 EUR/child", "EUR", 10),
         ("£30 family (2 adults, 2 children), £12 adults", "GBP", 12),
