@@ -1,7 +1,7 @@
 """Travel times from a user's file: a row for each leg, or a grid."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from tourbench.clock import DAY
@@ -29,7 +29,7 @@ def read_legs(path: Path, places: Sequence[Listing], currency: str) -> Travel:
     if "to" in table.columns and not {"from", "minutes"} <= table.columns.keys():
         raise InputError(f"{path}: a list of legs needs the columns from, to and minutes")
     legs: dict[tuple[int, int], tuple[float, float]] = {}
-    for row, origin, destination, column in _entries(table):
+    for row, origin, destination, column in _entries(table, index):
         a, b = index.get(fold(origin)), index.get(fold(destination))
         if a is None or b is None or a == b:
             continue
@@ -52,9 +52,10 @@ def read_legs(path: Path, places: Sequence[Listing], currency: str) -> Travel:
     return Travel(minutes=minutes_rows, cost=fares if any(map(any, fares)) else None)
 
 
-def _entries(table: Table) -> Iterator[tuple[Row, str, str, str]]:
+def _entries(table: Table, places: Container[str]) -> Iterator[tuple[Row, str, str, str]]:
     """Each leg's row, origin and destination, and the column that has its minutes."""
-    corner, *destinations = table.headings
+    destinations = [heading for heading in table.headings if fold(heading) in places]
+    corner = next((heading for heading in table.headings if fold(heading) not in places), "")
     for row in table.rows:
         if "to" in table.columns:
             yield row, row.text("from"), row.text("to"), "minutes"

@@ -28,6 +28,7 @@ def from_file(text):
     "text",
     [
         "From;To;Minutes\np1;p2;7,5\nP0;P1;5\nP0;P2;9\nP2;P0;11\nHotel;P0;3\n",
+        "P0,P1,P2,Place\n0,5,9,P0\n5,0,7.5,P1\n11,7.5,0,P2\n",
         "Minutes on foot\n,P2,P0,P1\nP0,9,0,5\nP1,7.5,,\nP2,-,11,\n",
     ],
 )
