@@ -16,7 +16,7 @@ from tourbench.tasks.rows import Row
 BASELINES = {
     "scripted/random": "Proposes and votes at random",
     "scripted/dictator": "One seat gets its own best day",
-    "scripted/pool": "Every card is announced, and the top places are taken greedily",
+    "scripted/pool": "Pools every card, and takes the top places",
     "scripted/negotiator": "Bargains, knowing only its own card",
     "scripted/oracle": "Knows every card, and proposes the best plan",
 }

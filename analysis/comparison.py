@@ -14,7 +14,7 @@ from tourbench.analysis.differences import (
 from tourbench.analysis.metrics import METRICS, NOT_JUDGED, Metric, applicable
 from tourbench.analysis.pairing import Pairing
 from tourbench.analysis.runs import SavedRun, by_condition, check_versions, names_of, sources_of
-from tourbench.analysis.tables import UNKNOWN, Cell, Table
+from tourbench.analysis.tables import INTERVALS_NOTE, UNKNOWN, Cell, Table
 from tourbench.errors import InputError
 
 
@@ -39,10 +39,11 @@ def compare_runs(first: SavedRun, second: SavedRun) -> Comparison:
     names, headline = names_of([first, second]), pairing.headline
     caveats = _caveats(pairing, names)
     headings = (">A", ">B", ">A less B")
-    notes = (f"A is {names[0]} and B is {names[1]}.", MARKS_NOTE)
+    notes = (f"A is {names[0]} and B is {names[1]}.", INTERVALS_NOTE, MARKS_NOTE)
     source = sources_of([first, second])
     rows = _metric_rows(pairing, headline)
-    tables = {"metrics": Table("Paired differences", source, ("Metric", *headings), rows, notes)}
+    alone = (*notes, f"{headline.label} is the main test, and needs no correction.")
+    tables = {"metrics": Table("Paired differences", source, ("Metric", *headings), rows, alone)}
     if len(rows := _condition_rows(pairing, headline)) > 1:
         title = f"{headline.label} by condition"
         columns = ("Condition", *headings, "Real?")
@@ -65,7 +66,7 @@ def _condition_rows(pairing: Pairing, metric: Metric) -> list[list[Cell | str]]:
     rows: list[list[Cell | str]] = []
     for name, difference in found.items():
         needed = _meetings_needed(parts[name], difference)
-        unsettled = f"not shown; about {needed:,} meetings" if needed else "not shown"
+        unsettled = f"unclear; {needed:,} meetings would tell" if needed else "unclear"
         verdict = "yes" if difference.real else unsettled
         rows.append([name, *_cells(parts[name], metric, difference), verdict])
     return rows

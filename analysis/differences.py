@@ -14,6 +14,8 @@ from tourbench.analysis.intervals import (
     critical_t,
     numbered,
     ratio_of,
+    reach,
+    skew_of,
     variance_of,
 )
 
@@ -78,18 +80,27 @@ def pooled_difference(
     stderr = math.sqrt(variance) if variance > NO_SPREAD else 0
     if rate:  # seeing no disagreement in a few cases does not show that there is none
         stderr = max(stderr, _UNSEEN / (n if stderr else count))
-    p = 2 * stdtr(count - 1, -abs(value) / stderr) if stderr else float(value**2 <= NO_SPREAD)
-    margin, bound = critical_t(count) * stderr, 1 if rate else math.inf
+    skew = 0 if rate else skew_of(a.residuals - b.residuals, count)
+    p = _p_value(value / stderr, skew, count) if stderr else float(value**2 <= NO_SPREAD)
+    (below, above), bound = reach(count, skew), 1 if rate else math.inf
     return Difference(
         value=value,
-        low=max(-bound, value - margin),
-        high=min(bound, value + margin),
+        low=max(-bound, value - below * stderr),
+        high=min(bound, value + above * stderr),
         n=n,
         groups=count,
         stderr=stderr,
         # A few groups can all lean one way by chance, however closely they agree.
-        p=max(float(p), 0.5 ** (count - 1)),
+        p=max(p, 0.5 ** (count - 1)),
     )
+
+
+def _p_value(t: float, skew: float, groups: int) -> float:
+    """The level at which the interval would just touch 0, so that the two always agree."""
+    lean = abs(skew) / 3 if t * skew < 0 else 0  # only a long tail that faces 0 widens that side
+    rest = max(0, abs(t) - lean / 2)
+    plain_t = 2 * rest / (1 + math.sqrt(1 + 4 * lean * rest))  # `reach`, solved for t
+    return float(2 * stdtr(groups - 1, -plain_t))
 
 
 def groups_needed(found: Difference) -> int | None:

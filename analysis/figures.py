@@ -49,7 +49,7 @@ _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Date": None},
     "png": {},
 }
-_LETTERS_AN_INCH = 19
+_LETTERS_AN_INCH = 20
 
 
 @contextmanager
@@ -93,6 +93,8 @@ def label_scale(axes: Axes, label: str, scale: Scale) -> None:
     axes.grid(axis="y")
     if scale.percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        axes.yaxis.set_major_formatter("{x:,.10g}")
 
 
 def wrapped(name: str, letters: int) -> str:

@@ -46,8 +46,10 @@ def mean_of(
     value, residuals, count = ratio_of(values, cases, numbered(groups))
     if count < 2:
         return Estimate(value=value, n=n)
-    margin = critical_t(count) * math.sqrt(variance_of(residuals, count))
-    return Estimate(value=value, low=value - margin, high=value + margin, n=n)
+    stderr = math.sqrt(variance_of(residuals, count))
+    below, above = reach(count, skew_of(residuals, count))
+    low, high = value - below * stderr, value + above * stderr
+    return Estimate(value=value, low=low, high=high, n=n)
 
 
 def rate_of(counts: Sequence[float], totals: Sequence[int], groups: Sequence[Hashable]) -> Estimate:
@@ -81,6 +83,23 @@ def ratio_of(tops: Sequence[float], bottoms: Sequence[float], groups: Integers) 
 
 def variance_of(residuals: Floats, groups: int) -> float:
     return float((residuals**2).sum() * groups / (groups - 1))
+
+
+def skew_of(residuals: Floats, groups: int) -> float:
+    """The skewness of the estimate itself, which falls as groups are added."""
+    variance = variance_of(residuals, groups)
+    return float((residuals**3).sum() / variance**1.5) if variance > NO_SPREAD else 0
+
+
+def reach(groups: int, skew: float) -> tuple[float, float]:
+    """How many standard errors a 95% interval runs below its value, and above.
+
+    Good scores crowd under 100 with a few far below, and a plain t interval then misses too often.
+    So the side of the long tail is widened by the Cornish-Fisher term for skewness.
+    """
+    t = critical_t(groups)
+    lean = skew * (2 * t**2 + 1) / 6
+    return t - min(0, lean), t + max(0, lean)
 
 
 def critical_t(groups: int) -> float:

@@ -49,7 +49,7 @@ def write_report(
         run=run,
         summary=summary,
         metrics=METRICS,
-        results=results_table(run),
+        results=_results_table(run),
         baselines=baselines,
         about_baselines=BASELINES,
         failures=failures,
@@ -62,7 +62,7 @@ def write_report(
     return summary
 
 
-def results_table(run: SavedRun) -> Table:
+def _results_table(run: SavedRun) -> Table:
     """Every metric, over the whole run and by condition."""
     conditions = by_condition(run.rows)
     parts = [("All", run.rows)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tourbench.app import screen
 from tourbench.app.progress import progress_bar
-from tourbench.app.run import Count
+from tourbench.app.run import Count, print_summary
 from tourbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def report(
         baselines: Most scenarios for the scripted baselines to play.
     """
     from tourbench.analysis.baselines import baselines_for
-    from tourbench.analysis.report import results_table, write_report
+    from tourbench.analysis.report import write_report
     from tourbench.analysis.runs import SavedRun, check_versions
 
     if not folders:
@@ -38,8 +38,8 @@ def report(
         with progress_bar("Baselines") as update:
             played = baselines_for(run, baselines, update)
             update(note="writing the report")
-            write_report(run.folder, run.rows, played, transcripts=transcripts)
-        print_results(results_table(run))
+            summary = write_report(run.folder, run.rows, played, transcripts=transcripts)
+        print_summary(summary)
         say(f"Report: {run.folder.path / 'report.html'}")
     if out:
         from tourbench.analysis.frames import save_frames

@@ -28,7 +28,7 @@ class Measure(NamedTuple):
     scale: Scale = RATE
 
 
-PASSED = Measure("Proposals passed")
+PASSED = Measure("All proposals")
 ASKED = Measure("Proposer had asked")
 UNASKED = Measure("Had not asked")
 FIRST = Measure("Made the first proposal")
@@ -44,6 +44,7 @@ _PANELS = {
     "figure_5": ((PASSED,), (ASKED, UNASKED)),
     "speaking_order": ((LATER,), (FINAL_SHARE,), (SATISFACTION,)),
 }
+_COMPACT = {"columnspacing": 0.5, "handletextpad": 0.2, "handlelength": 1}
 _NOTES = {
     "figure_5": (
         "A proposer had asked if it put a question to anyone earlier in the meeting.",
@@ -123,9 +124,7 @@ def positions_table(
 def draw_positions(name: str, entrant: Entrant, effects: Effects, stem: Path) -> None:
     """A column for each condition. It is drawn, empty, even if nobody made a proposal."""
     panels = [p for p in _PANELS[name] if any(m in effects for m in p)] or [_PANELS[name][0]]
-    note = f"{entrant.model}. Lines: 95% intervals. Against seat 1: {MARKS_NOTE} " + " ".join(
-        notes_on([entrant], EXPERIMENTS[name])
-    )
+    note = f"{entrant.caption(EXPERIMENTS[name])} Against seat 1: {MARKS_NOTE}"
     with drawing(stem, entrant.source, height=1.1 + 1.4 * len(panels), note=note) as figure:
         grid = figure.subplots(
             len(panels), len(CONDITIONS), sharex=True, sharey="row", squeeze=False
@@ -136,12 +135,11 @@ def draw_positions(name: str, entrant: Entrant, effects: Effects, stem: Path) ->
                     if measure in effects:
                         _plot(axes, effects[measure][condition], measure, series, len(measures))
                 axes.grid(axis="y")
-            label = PASSED.label if measures[1:] else measures[0].label
+            label = "Proposals passed" if name == "figure_5" else measures[0].label
             label_scale(row[0], label, measures[0].scale)
-            if measures[1:]:
-                figure.legend(
-                    *row[0].get_legend_handles_labels(), loc="outside upper center", ncols=2
-                )
+            if measures[1:]:  # the split panel has a legend, and the top one needs its entry too
+                handles = [line for axes in grid[:, 0] for line in axes.get_lines()]
+                figure.legend(handles=handles, loc="outside upper center", ncols=3, **_COMPACT)
         for condition, axes in zip(CONDITIONS, grid[0], strict=True):
             axes.set_title(condition, pad=10)
         grid[-1][0].set(xticks=POSITIONS, xlim=(0.5, SEATS + 0.5))

@@ -49,6 +49,10 @@ class Entrant:
     def has(self, experiment: Experiment) -> bool:
         return all(arm.name in self.runs for arm in experiment.arms.values())
 
+    def caption(self, experiment: Experiment) -> str:
+        notes = notes_on([self], experiment)
+        return " ".join((f"Seats: {self.model}. Lines: 95% intervals.", *notes))
+
     def notes(self, arms: Iterable[Arm]) -> Iterator[str]:
         """What a reader must know of these runs: who judged, what changed, what is missing."""
         for arm in arms:

@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from tourbench.analysis.differences import MARKS_NOTE, Difference, corrected
-from tourbench.analysis.figures import COLOURS, drawing, label_scale, plot_estimates
+from tourbench.analysis.figures import drawing, label_scale, plot_estimates
 from tourbench.analysis.metrics import METRICS, Metric, applicable
 from tourbench.analysis.pairing import Pairing, headline_of
 from tourbench.analysis.paper.design import Experiment
@@ -49,24 +49,19 @@ def variations_table(experiment: Experiment, entrants: Sequence[Entrant]) -> Tab
 
 
 def draw_variations(experiment: Experiment, entrant: Entrant, stem: Path) -> None:
-    """What each variation achieves, against what it costs."""
+    """What each variation achieves, above what it costs."""
     runs = _runs(experiment, entrant)
     headline = headline_of(list(runs.values()))
     cost = METRICS["input_tokens" if experiment.needs_prompts else "turns"]
-    note = " ".join((f"{entrant.model}. Lines: 95% intervals.", *notes_on([entrant], experiment)))
-    with drawing(stem, entrant.source, height=3, note=note) as figure:
-        axes = figure.subplots()
-        for series, (label, run) in enumerate(runs.items()):
-            spent, achieved = cost.estimate(run.rows), headline.estimate(run.rows)
-            if spent.value is not None and achieved.value is not None:
-                plot_estimates(axes, [spent.value], [achieved], series, label.replace("_", " "))
-                if spent.low is not None and spent.high is not None:
-                    axes.hlines(achieved.value, spent.low, spent.high, color=COLOURS[series])
-        axes.set_xlabel(f"{cost.label} a meeting")
-        axes.locator_params(axis="x", nbins=4)
-        axes.xaxis.set_major_formatter("{x:,.10g}")
-        label_scale(axes, headline.label, headline.scale)
-        figure.legend(loc="outside upper center", ncols=3, columnspacing=0.6, handletextpad=0)
+    with drawing(stem, entrant.source, height=3.6, note=entrant.caption(experiment)) as figure:
+        panels = figure.subplots(2, sharex=True)
+        for series, (axes, metric) in enumerate(zip(panels, (headline, cost), strict=True)):
+            found = [metric.estimate(run.rows) for run in runs.values()]
+            plot_estimates(axes, range(len(runs)), found, series)
+            label_scale(axes, metric.label, metric.scale)
+        panels[1].set_xticks(range(len(runs)), [label.replace("_", "\n") for label in runs])
+        panels[1].set(xlim=(-0.5, len(runs) - 0.5), xlabel=experiment.varies)
+        figure.align_ylabels()
 
 
 def _runs(experiment: Experiment, entrant: Entrant) -> dict[str, SavedRun]:

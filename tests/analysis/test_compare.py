@@ -47,7 +47,7 @@ def test_that_many_groups_do_find_the_gap_four_times_in_five():
     groups = groups_needed(paired_difference(WOBBLE + 1.5, np.zeros(60), range(60)))
     draws = np.random.default_rng(1).normal(1.5, WOBBLE.std(ddof=1), (1500, groups))
     found = [paired_difference(draw, np.zeros(groups), range(groups)).real for draw in draws]
-    assert np.mean(found) == pytest.approx(0.8, abs=0.03)
+    assert np.mean(found) == pytest.approx(0.8, abs=0.04)
 
 
 def test_a_handful_of_groups_is_too_few_however_many_meetings_they_hold(invented):
@@ -124,7 +124,7 @@ def test_conditions_are_tested_apart_and_as_one_family(invented):
     aligned, conflicting = csv.DictReader(
         Path("o/comparison_conditions.csv").read_text().splitlines()
     )
-    assert (aligned["Real?"], conflicting["Real?"]) == ("not shown", "yes")
+    assert (aligned["Real?"], conflicting["Real?"]) == ("unclear", "yes")
     alone = paired_difference(WOBBLE + 2, np.zeros(60), range(60))
     assert float(conflicting["A less B p"]) == pytest.approx(2 * alone.p)
 

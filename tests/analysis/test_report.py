@@ -85,8 +85,9 @@ def test_a_name_stays_text_in_every_output(held, capsys):
     assert r"=1+1 \& \textless{}b\textgreater{}50\%\_" in Path("o/results.tex").read_text()
     assert "<!-- $x^$ -->" in Path("o/results.svg").read_text()
     assert "=1+1 &amp; &lt;b&gt;50%_" in Path("o/results.svg").read_text()
+    assert main(["compare", folder, "plain"]) == 0
     printed = capsys.readouterr().out
-    assert folder in printed
+    assert f"A is {folder} and" in printed
     assert "[red]" in printed
 
 

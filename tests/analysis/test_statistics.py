@@ -37,7 +37,14 @@ def test_a_means_interval_covers_clustered_data(groups):
     assert 0.93 <= coverage(estimate, 70) <= 0.97
 
 
-def test_it_would_not_if_meetings_passed_as_independent():
+def test_it_covers_scores_that_crowd_under_100_with_a_few_far_below():
+    def estimate(dice):
+        return mean_of(100 - dice.gamma(0.4, 12.5, 50), range(50))
+
+    assert 0.93 <= coverage(estimate, 95) <= 0.97
+
+
+def test_coverage_is_lost_if_meetings_pass_as_independent():
     def estimate(dice):
         group = grouped(dice, 50)
         values = dice.normal(70, 10, 50)[group] + dice.normal(0, 8, len(group))
@@ -79,11 +86,18 @@ def test_the_interval_of_a_difference_of_rates_covers_clustered_data():
     assert 0.93 <= coverage(estimate, 0.1) <= 0.97
 
 
-def test_with_one_pair_a_group_it_is_students_paired_test():
-    first, second = np.random.default_rng(1).normal(50, 9, (2, 20))
+def test_with_one_pair_a_group_and_no_skew_it_is_students_paired_test():
+    second = np.random.default_rng(1).normal(50, 9, 20)
+    first = second + np.linspace(-6, 10, 20)
     found, expected = paired_difference(first, second, range(20)), stats.ttest_rel(first, second)
     assert found.p == pytest.approx(expected.pvalue)
     assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))
+
+
+@given(st.lists(st.integers(-30, 100), min_size=6, max_size=30))
+def test_a_difference_is_real_just_when_its_interval_leaves_out_zero(gaps):
+    found = paired_difference(gaps, [0] * len(gaps), range(len(gaps)))
+    assert found.real == (found.low > 0 or found.high < 0)
 
 
 def test_repeating_every_meeting_adds_no_certainty():
