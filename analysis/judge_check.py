@@ -12,10 +12,10 @@ from tourbench.judges.satisfaction import SELF, case_of
 from tourbench.judges.verdict import PROMPT_VERSION, Case
 from tourbench.shapes import Frozen
 from tourbench.tasks.folder import RunFolder
-from tourbench.tasks.judging import Progress, hear_cases, panel_of
+from tourbench.tasks.judging import Progress, hear_cases
 from tourbench.tasks.rows import Row
 from tourbench.tasks.run import Connection
-from tourbench.tasks.verdicts import NOT_ASKED, Panel, VerdictStore
+from tourbench.tasks.verdicts import Panel, VerdictStore, first_error, panel_of
 
 PANEL = "the panel's mean"
 
@@ -133,9 +133,8 @@ def _hear_run(
 
 def _heard(truth: _Truth, store: VerdictStore, name: str, cases: Iterable[Case]) -> _Heard:
     verdicts = {case.judge: store.get(case.judge, name, case.about) for case in cases}
-    errors = (verdict.error if verdict else NOT_ASKED for verdict in verdicts.values())
     ratings = {judge: verdict.satisfaction for judge, verdict in verdicts.items() if verdict}
-    return _Heard(truth, ratings, next(filter(None, errors), None))
+    return _Heard(truth, ratings, first_error(verdicts.values()))
 
 
 def _check(

@@ -34,7 +34,8 @@ def judge(
         rows = judge_with_progress(folder, judge or (), victim_threshold, links)
     except KeyboardInterrupt:  # the rows have changed, and the report must not tell another story
         write_report(folder, folder.rows())
-        raise
+        screen.errors.print("Interrupted. Repeat the command to go on from here.", style="yellow")
+        return 1
     summary = write_report(folder, rows)
     print_summary(summary)
     status = print_judging(folder, rows)

@@ -7,35 +7,22 @@ from functools import partial
 
 from inspect_ai.model import GenerateConfig, Model
 
-from tourbench.errors import EndpointError, InputError
+from tourbench.errors import EndpointError
 from tourbench.judges.satisfaction import case_of
 from tourbench.judges.verdict import Case, Verdict, hear
 from tourbench.models.adapter import Adapter, open_model
-from tourbench.shapes import validated
 from tourbench.tasks import registry  # noqa: F401  (registers the providers)
 from tourbench.tasks.folder import RunFolder
 from tourbench.tasks.rows import Row
 from tourbench.tasks.run import Connection
-from tourbench.tasks.verdicts import Panel, VerdictStore
+from tourbench.tasks.verdicts import VerdictStore, panel_of
+
+__all__ = ["Progress", "first_model_of", "hear_cases", "judge_run", "panel_of"]
 
 CASES_AT_ONCE = 32
 
 Progress = Callable[..., None]
 """Is given `completed` and `total` at the start, then `advance`."""
-
-
-def panel_of(
-    judges: Sequence[str], victim_threshold: float | None = None, earlier: Panel | None = None
-) -> Panel:
-    """Whatever is not given stays as in `earlier`."""
-    fields = earlier.model_dump(include={"judges", "victim_threshold"}) if earlier else {}
-    if judges:
-        fields["judges"] = judges
-    if victim_threshold is not None:
-        fields["victim_threshold"] = victim_threshold
-    if "judges" not in fields:
-        raise InputError("name a judge with --judge: a model, or `self` for each seat's own")
-    return validated(Panel, fields, "judging")
 
 
 def first_model_of(folder: RunFolder, judges: Sequence[str]) -> str:

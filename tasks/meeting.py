@@ -5,12 +5,15 @@ from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.scorer import Scorer
 
+from tourbench.judges.satisfaction import VICTIM_THRESHOLD
 from tourbench.personas_data import DEFAULT_SET, load_scenarios
 from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import validated
 from tourbench.tasks import scorers
 from tourbench.tasks.fixtures import TASK_VERSION, plan_fixtures
+from tourbench.tasks.judge_scorer import judged
 from tourbench.tasks.solver import Host, hold_meeting
 
 
@@ -20,6 +23,8 @@ def meeting(
     seats: Mapping[Any, Any] | None = None,
     constraints: Mapping[str, Any] | None = None,
     rotate: bool = False,
+    self_rating: bool = False,
+    victim_threshold: float = VICTIM_THRESHOLD,
     **settings: Any,
 ) -> Task:
     """Personas meet to agree on a day's tour.
@@ -29,6 +34,9 @@ def meeting(
         seats: A model's name or the fields of a `SeatSpec`, by seat name or position from 1.
         constraints: Replace those of the same name in every scenario.
         rotate: Hold each meeting in every cyclic seat order.
+        self_rating: Each seat's own model rates its satisfaction. Any other judge is the model
+            role `judge`. With neither, satisfaction is not judged.
+        victim_threshold: A persona with this satisfaction or less is a victim.
         **settings: Any field of `tourbench.Settings`.
     """
     rules = validated(Settings, settings, "settings")
@@ -37,10 +45,11 @@ def meeting(
         for seat, to in (seats or {}).items()
     }
     found = load_scenarios(scenarios, constraints or {})
-    return task_for(Host(plan_fixtures(found, rules, rotate=rotate), specs))
+    host = Host(plan_fixtures(found, rules, rotate=rotate), specs)
+    return task_for(host, judge=judged(self_rating, victim_threshold, required=False))
 
 
-def task_for(host: Host, name: str | None = None) -> Task:
+def task_for(host: Host, name: str | None = None, judge: Scorer | None = None) -> Task:
     samples = [
         Sample(
             id=fixture.id,
@@ -64,7 +73,7 @@ def task_for(host: Host, name: str | None = None) -> Task:
         name=name,
         dataset=MemoryDataset(samples, name="scenarios"),
         solver=hold_meeting(host),
-        scorer=checks,
+        scorer=[*checks, judge] if judge else checks,
         version=TASK_VERSION,
         # One meeting's outage does not stop the others, but it does mark the log as failed.
         fail_on_error=True,

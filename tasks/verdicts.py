@@ -1,11 +1,13 @@
 """Verdicts on disk, by judge and prompt version, and the judged columns that they fill."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from tourbench.errors import InputError
 from tourbench.files import parse_json, read_text, write_text
 from tourbench.judges.satisfaction import VICTIM_THRESHOLD, models_behind, subject_of
 from tourbench.judges.verdict import HIGHEST, LOWEST, PROMPT_VERSION, Verdict
@@ -18,6 +20,8 @@ NOT_ASKED = "the judge has not been asked about this meeting yet"
 
 
 def _each_once(judges: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(map(str.strip, judges)):
+        raise ValueError("a judge's name is empty")
     return tuple(dict.fromkeys(judge.strip() for judge in judges))
 
 
@@ -36,6 +40,27 @@ class Panel(Frozen):
     def models(self, seated: list[str]) -> list[str]:
         """The models that it calls, where `seated` held the seats."""
         return list(dict.fromkeys(m for judge in self.judges for m in models_behind(judge, seated)))
+
+    def satisfaction(self, verdicts: Iterable[Verdict], names: Sequence[str]) -> dict[str, float]:
+        rated = [verdict.satisfaction for verdict in verdicts]
+        return {name: fmean(ratings[name] for ratings in rated) for name in names}
+
+    def victims(self, satisfaction: Mapping[str, float]) -> int:
+        return sum(value <= self.victim_threshold for value in satisfaction.values())
+
+
+def panel_of(
+    judges: Sequence[str], victim_threshold: float | None = None, earlier: Panel | None = None
+) -> Panel:
+    """Whatever is not given stays as in `earlier`."""
+    fields = earlier.model_dump(include={"judges", "victim_threshold"}) if earlier else {}
+    if judges:
+        fields["judges"] = judges
+    if victim_threshold is not None:
+        fields["victim_threshold"] = victim_threshold
+    if "judges" not in fields:
+        raise InputError("name a judge with --judge: a model, or `self` for each seat's own")
+    return validated(Panel, fields, "judging")
 
 
 class VerdictStore:
@@ -74,24 +99,25 @@ class VerdictStore:
         if self.panel is None or record is None or not row.scored:
             return row
         verdicts = self.on(row.id, record).values()
-        errors = (verdict.error if verdict else NOT_ASKED for verdict in verdicts)
-        threshold = self.panel.victim_threshold
         columns: dict[str, Any] = {
             "judge": self.panel.name,
-            "judge_error": next(filter(None, errors), None),
+            "judge_error": first_error(verdicts),
             "satisfaction": None,
             "victims": None,
-            "victim_threshold": threshold,
+            "victim_threshold": self.panel.victim_threshold,
         }
         if not columns["judge_error"]:
-            rated = [verdict.satisfaction for verdict in verdicts if verdict]
-            means = {name: fmean(one[name] for one in rated) for name in record.scenario.names}
-            columns |= {"satisfaction": means}
-            columns |= {"victims": sum(mean <= threshold for mean in means.values())}
+            means = self.panel.satisfaction(filter(None, verdicts), record.scenario.names)
+            columns |= {"satisfaction": means, "victims": self.panel.victims(means)}
         return row.model_copy(update=columns)
 
     def _path(self, judge: str, version: int, case: str) -> Path:
         return self.path / f"{file_stem(judge)}.v{version}" / f"{file_stem(case)}.json"
+
+
+def first_error(verdicts: Iterable[Verdict | None]) -> str | None:
+    """Why these verdicts give no ratings, if they do not."""
+    return next(filter(None, (v.error if v else NOT_ASKED for v in verdicts)), None)
 
 
 def _load(shape: type[Shape], path: Path) -> Shape | None:

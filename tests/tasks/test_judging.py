@@ -1,62 +1,175 @@
 import json
+import threading
 from pathlib import Path
 
 import pytest
+from judging_support import hearings, judging, rating, rows, run, verdicts
 
 from tourbench.app.cli import main
 from tourbench.tasks.folder import RunFolder
+from tourbench.tasks.judging import judge_run
 
-from support import HARBOUR, HARBOUR_FILE, Http
+from support import HARBOUR, Http, harbour_data
 
-
-def rating(endpoint, *values):
-    """Have the endpoint give these ratings, in order of name, whenever it is asked to judge."""
-
-    def respond(request):
-        _, asked, names = request["messages"][-1]["content"].rpartition("for each of ")
-        if not asked:
-            return None
-        people = zip(json.loads(names.rstrip(".")), values, strict=False)
-        return {"verdicts": [{"name": n, "reason": "So.", "satisfaction": v} for n, v in people]}
-
-    endpoint.respond = respond
+REFUSED = Http(401, {"error": {"message": "bad key"}})
 
 
-def run(*flags, model="scripted/negotiator"):
-    return main(["run", "--model", model, "--scenarios", str(HARBOUR_FILE), "--out", "o", *flags])
+def judge(*flags):
+    return main(["judge", "o", *flags])
 
 
-def rows():
-    return RunFolder("o").rows()
+def test_with_no_judge_named_nothing_is_judged(endpoint, capsys):
+    assert run(model=endpoint.model) == 0
+    assert [(row.judge, row.satisfaction, row.victims) for row in rows()] == [(None, None, None)]
+    assert judge() == 2
+    assert "name a judge with --judge" in capsys.readouterr().err
+    assert not hearings(endpoint)
 
 
-def test_a_judged_run_has_each_personas_satisfaction_and_its_victims(endpoint):
+def test_a_judged_run_has_each_personas_satisfaction_and_keeps_it_when_resumed(endpoint):
     rating(endpoint, 4, 5, 9)
     assert run("--judge", endpoint.model) == 0
     (row,) = rows()
     assert row.satisfaction == dict(zip(sorted(HARBOUR.names), (4, 5, 9), strict=True))
     assert (row.judge, row.victims, row.judge_error) == (endpoint.model, 1, None)
 
-
-def test_a_resumed_run_keeps_its_verdicts_and_pays_for_nothing(endpoint):
-    rating(endpoint, 4, 5, 9)
-    run("--judge", endpoint.model, "--victim-threshold", "5")
-    before, endpoint.requests = rows(), []
-    assert before[0].victims == 2
+    endpoint.requests = []
     for flags in ((), ("--judge", endpoint.model)):
         assert run(*flags) == 0
-        assert (rows(), endpoint.requests) == (before, [])
+        assert (rows(), endpoint.requests) == ([row], [])
+    assert judge("--victim-threshold", "5") == 0
+    assert (rows()[0].victims, rows()[0].victim_threshold, endpoint.requests) == (2, 5, [])
+
+
+def test_meetings_added_to_a_judged_run_are_marked_as_not_judged_until_they_are(endpoint, capsys):
+    rating(endpoint, 4, 5, 9)
+    run("--judge", endpoint.model)
+    assert run("--repeats", "2") == 1
+    assert "1 of 2 meetings are not judged" in capsys.readouterr().err
+    assert judge() == 0
+    assert ([row.victims for row in rows()], len(hearings(endpoint))) == ([1, 1], 2)
+
+
+def test_a_second_judge_holds_no_meeting_and_keeps_the_firsts_verdicts(endpoint, capsys):
+    given = {"m": (2, 5, 9), "m2": (5, 8, 10)}
+    judging(endpoint, lambda names, request: verdicts(names, given[request["model"]]))
+    first, second = endpoint.model, f"{endpoint.model}2"
+    run("--judge", first, model=endpoint.model)
+    assert "may favour its own plans" in capsys.readouterr().err
+    endpoint.requests = []
+    assert judge("--judge", second) == 0
+    assert {request["model"] for request in endpoint.requests} == {"m2"}
+    assert (rows()[0].judge, rows()[0].victims) == (second, 0)
+
+    endpoint.requests = []
+    assert judge("--judge", first, "--judge", second) == 0
+    assert endpoint.requests == []
+    (row,) = rows()
+    assert (row.judge, sorted(row.satisfaction.values())) == (
+        f"{first} + {second}",
+        [3.5, 6.5, 9.5],
+    )
+    assert "1.00 – 2.3 67%" in " ".join(capsys.readouterr().out.split())
+    kept = [json.loads(path.read_text()) for path in Path("o/verdicts").glob("*.v1/*.json")]
+    assert [verdict["usage"][0]["output_tokens"] for verdict in kept] == [20, 20]
+
+
+def test_self_has_each_seats_own_model_rate_for_that_seat(endpoint):
+    judging(endpoint, lambda names, request: verdicts(names, [len(request["model"])]))
+    assert run("--judge", "self", "--seat", f"2={endpoint.model}22", model=endpoint.model) == 0
+    assert (rows()[0].judge, list(rows()[0].satisfaction.values())) == ("self", [1, 3, 1])
+
+
+def test_a_meeting_with_no_plan_counts_as_1_with_no_call(endpoint):
+    assert run("--judge", endpoint.model, "--max-turns", "1") == 0
+    (row,) = rows()
+    assert (row.completed, set(row.satisfaction.values()), row.victims) == (False, {1}, 3)
+    assert not hearings(endpoint)
+
+
+def test_a_meeting_that_cannot_be_judged_is_unscored_and_alone_is_asked_about_again(
+    endpoint, capsys
+):
+    run("--repeats", "3")
+    replies = iter([7, 7])
+    judging(endpoint, lambda names, request: verdicts(names, [next(replies, 11)] * 3))
+    assert judge("--judge", endpoint.model) == 1
+    (failed,) = (row for row in rows() if row.satisfaction is None)
+    assert failed.victims is None
+    assert "got 11" in failed.judge_error
+    assert "1 of 3 meetings are not judged" in capsys.readouterr().err
+
+    rating(endpoint, 7, 7, 7)
+    assert judge() == 0
+    assert len(hearings(endpoint)) == 2 + 4 + 1
+    kept = Path("o/verdicts").glob("*.v1/*.json")
+    assert sorted(len(json.loads(path.read_text())["usage"]) for path in kept) == [1, 1, 5]
+
+
+def test_meetings_are_judged_side_by_side_with_progress(endpoint):
+    run("--repeats", "4")
+    together, told = threading.Barrier(4, timeout=30), []
+    judging(endpoint, lambda names, request: verdicts(names, [1 + together.wait()] * 3))
+    judged = judge_run(RunFolder("o"), [endpoint.model], progress=lambda **news: told.append(news))
+    assert sorted(row.satisfaction[HARBOUR.names[0]] for row in judged) == [1, 2, 3, 4]
+    assert told == [{"completed": 0, "total": 4}, *[{"advance": 1}] * 4]
+
+
+def test_a_quota_that_runs_out_stops_the_calls_and_keeps_what_was_paid_for(endpoint, monkeypatch):
+    run("--repeats", "4")
+    monkeypatch.setattr("tourbench.tasks.judging.CASES_AT_ONCE", 1)
+    spent = Http(429, {"error": {"code": "insufficient_quota"}})
+    replies = iter([verdicts(HARBOUR.names, (7, 7, 7))])
+    judging(endpoint, lambda names, request: next(replies, spent))
+    assert judge("--judge", endpoint.model) == 1
+    assert ["quota" in (row.judge_error or "") for row in rows()] == [False, True, True, True]
+    assert len(hearings(endpoint)) == 2
 
 
 def test_a_judge_that_cannot_be_reached_stops_the_run_before_any_meeting(endpoint, capsys):
-    endpoint.respond = lambda request: Http(401, {"error": {"message": "bad key"}})
+    endpoint.respond = lambda request: REFUSED
     assert run("--judge", endpoint.model) == 1
     assert "API key was refused" in capsys.readouterr().err
     assert not Path("o/records").exists()
 
 
-@pytest.mark.parametrize("judge", ["self", "scripted/oracle"])
-def test_scripted_seats_cannot_judge(judge, capsys):
-    assert run("--judge", judge) == 2
-    assert "is not a language model" in capsys.readouterr().err
+def test_a_judge_that_cannot_be_reached_leaves_the_last_judges_figures(endpoint):
+    rating(endpoint, 4, 5, 9)
+    run("--judge", endpoint.model)
+    before, endpoint.respond = rows(), lambda request: REFUSED
+    assert judge("--judge", f"{endpoint.model}2") == 1
+    assert judge("--judge", "no-such-provider/m") == 2
+    assert rows() == before
+
+
+def test_a_verdict_is_not_taken_for_that_on_another_plan(endpoint):
+    rating(endpoint, 4, 5, 9)
+    run("--judge", endpoint.model)
+    next(Path("o/records").iterdir()).unlink()
+    assert run(model="scripted/random") == 1
+    assert rows()[0].satisfaction is None
+
+
+def test_a_name_that_looks_like_markup_stays_text(endpoint):
+    data, name = harbour_data(), "=1+1 & <b>50%_</b>"
+    data["participants"][0]["name"] = name
+    Path("s.json").write_text(json.dumps(data))
+    rating(endpoint, 2, 5, 9)
+    assert run("--judge", endpoint.model, scenarios="s.json") == 0
+    assert rows()[0].satisfaction[name] == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--judge", "self"], "scripted/negotiator is not a language model"),
+        (["--judge", "scripted/oracle"], "scripted/oracle is not a language model"),
+        (["--judge", " "], "judges"),
+        (["--judge", "a/b", "--victim-threshold", "10"], "victim_threshold"),
+        (["--victim-threshold", "3"], "name a judge"),
+    ],
+)
+def test_judging_that_cannot_work_is_refused_before_anything_is_written(flags, cause, capsys):
+    assert run(*flags) == 2
+    assert cause in capsys.readouterr().err
     assert not Path("o").exists()
