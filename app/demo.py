@@ -60,4 +60,4 @@ def demo(*, model: str = DEMO_MODEL, out: Path | None = None) -> int:
         rows += [(name, f"{score:.1f}", "scripted baseline") for name, score in baselines.items()]
         screen.print_table("Coordination score", ("Seats", ">Score", "From"), rows)
         screen.print_timetable("The best possible plan", Welfare(scenario).optimum, currency)
-    return print_closing(result, summary)
+    return print_closing(result.folder, summary, result)

@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from tourbench.app import screen
+from tourbench.app.benchmark_flags import BenchmarkFlags, SpendingFlags
 from tourbench.app.judging import judge_with_progress, print_judging
 from tourbench.app.options import ConnectionFlags, ConstraintFlags, SettingsFlags
 from tourbench.errors import InputError
 from tourbench.personas_data import DEFAULT_SET, load_scenarios
+from tourbench.seating import parse_seats
 from tourbench.settings import Settings
+from tourbench.tasks.fixtures import plan_fixtures
+from tourbench.tasks.spending import Purse, parse_prices
 
 if TYPE_CHECKING:
     from tourbench.analysis.summary import Summary
+    from tourbench.tasks.folder import RunFolder
+    from tourbench.tasks.rows import Row
     from tourbench.tasks.run import Run
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
@@ -27,7 +33,7 @@ TRUNCATION_ADVICE = (
 def run(
     *,
     model: str | None = None,
-    scenarios: str = DEFAULT_SET,
+    scenarios: str | None = None,
     limit: Count | None = None,
     out: Path | None = None,
     seat: list[str] | None = None,
@@ -35,6 +41,9 @@ def run(
     rotate: bool = False,
     judge: list[str] | None = None,
     victim_threshold: float | None = None,
+    logs: bool = True,
+    benchmark: BenchmarkFlags = BenchmarkFlags(),
+    spending: SpendingFlags = SpendingFlags(),
     settings: SettingsFlags = None,
     constraints: ConstraintFlags = ConstraintFlags(),
     connection: ConnectionFlags = ConnectionFlags(),
@@ -43,7 +52,7 @@ def run(
 
     Args:
         model: An inspect model name, `local/HUB_ID_OR_FOLDER` or `scripted/POLICY`.
-        scenarios: A shipped set or a scenario file.
+        scenarios: A shipped set or a scenario file. The set v1 unless given.
         limit: Use only the first N scenarios.
         out: The run's folder. By default, one under runs/ that is named after the run.
         seat: One seat's own model and options, as SEAT=MODEL,option=value. SEAT is a name or a
@@ -53,40 +62,77 @@ def run(
         judge: A model that rates each persona's satisfaction, or `self` for each seat's own.
             Repeat it for a panel.
         victim_threshold: A persona with this satisfaction or less is a victim. 4 unless set.
+        logs: Write inspect's logs. Only runs of scripted seats alone can go without.
     """
-    from tourbench.seating import parse_seats
-    from tourbench.tasks.fixtures import plan_fixtures
-
     seats = parse_seats(seat or ())
     if model is None and not seats:
         raise InputError("name a model with --model, such as --model scripted/negotiator")
-    found = load_scenarios(scenarios, constraints.given())[:limit]
-    try:
-        fixtures = plan_fixtures(found, settings or Settings(), repeats=repeats, rotate=rotate)
-    except InputError as error:
-        raise InputError(f"{scenarios}: {error}") from None
+    suite = benchmark.chosen_suite()
+    if suite is None:
+        source = scenarios or DEFAULT_SET
+        found = load_scenarios(source, constraints.given())[:limit]
+        try:
+            fixtures = plan_fixtures(found, settings or Settings(), repeats=repeats, rotate=rotate)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+    elif scenarios or repeats > 1 or rotate or constraints.given():
+        raise InputError(f"suite {suite.label} fixes its scenarios, constraints and seat orders")
+    else:
+        fixtures = suite.fixtures(settings)[:limit]
+    parts = benchmark.parts(fixtures)
 
     from tourbench.analysis.report import write_report
+    from tourbench.app.forecast import print_forecast
     from tourbench.app.watching import watching
     from tourbench.tasks.judging import panel_of
-    from tourbench.tasks.run import run_meetings
+    from tourbench.tasks.run import manifest_for, run_meetings
 
+    models, *_ = (manifest_for(part, model, seats, suite).models for part in parts.values())
+    prices = parse_prices(spending.price, models)
+    if spending.dry_run:
+        print_forecast([f for part in parts.values() for f in part], model, seats, prices)
+        return 0
+    purse = Purse(prices, spending.max_spend, models) if spending.max_spend else None
     judged = judge or victim_threshold is not None
     panel = panel_of(judge or (), victim_threshold) if judged else None
     link = connection.connection()
-    with watching() as watcher:
-        result = run_meetings(
-            fixtures, model, seats, out=out, connection=link, watcher=watcher, panel=panel
-        )
+    results: list[Run] = []
+    for control, part in parts.items():
+        with watching(label=f"Control: {control}" if control else "Meetings") as watcher:
+            results.append(
+                run_meetings(
+                    part,
+                    model,
+                    seats,
+                    out=results[0].folder.control(control).path if control else out,
+                    suite=suite,
+                    control=control,
+                    connection=link,
+                    watcher=watcher,
+                    panel=None if control else panel,
+                    purse=purse,
+                    logs=logs,
+                )
+            )
+        if not results[-1].complete:
+            break
+    folder, last = results[0].folder, results[-1]
     try:
-        if panel and result.failure != "interrupted" and any(row.scored for row in result.rows):
-            links = {result.manifest.models[0]: link}
-            judge_with_progress(result.folder, panel.judges, victim_threshold, links)
+        if panel and last.failure != "interrupted" and any(r.scored for r in results[0].rows):
+            judge_with_progress(folder, panel.judges, victim_threshold, {models[0]: link})
     finally:  # the meetings are paid for, whatever becomes of the judge
-        rows = result.folder.rows()
-        summary = write_report(result.folder, rows)
+        rows = folder.rows()
+        summary = write_report(folder, rows)
     print_summary(summary)
-    return max(print_judging(result.folder, rows), print_closing(result, summary))
+    print_gaps(folder, rows)
+    return max(print_judging(folder, rows), print_closing(folder, summary, last))
+
+
+def print_gaps(folder: "RunFolder", rows: "list[Row]") -> None:
+    from tourbench.analysis.gaps import gap_table
+
+    if table := gap_table(folder, rows):
+        screen.print_table(table.title, table.headings, [[*map(str, row)] for row in table.rows])
 
 
 def print_summary(summary: "Summary") -> None:
@@ -102,9 +148,9 @@ def print_summary(summary: "Summary") -> None:
         screen.print_table(title, ("Metric", ">Value", ">95% interval", "Over"), rows)
 
 
-def print_closing(result: "Run", summary: "Summary") -> int:
-    """Say where the run stands, and return the exit status."""
-    report = result.folder.path / "report.html"
+def print_closing(folder: "RunFolder", summary: "Summary", last: "Run") -> int:
+    """Say where the run stands after its `last` part, and return the exit status."""
+    report = folder.path / "report.html"
     closing = f"\n{summary.scored} of {summary.planned} scored. Report: {report}"
     screen.console.print(screen.plain(closing), soft_wrap=True)
     problems = []
@@ -113,9 +159,9 @@ def print_closing(result: "Run", summary: "Summary") -> int:
             f"The server seems to have cut the prompt in {summary.prompts_truncated} of the "
             f"meetings. {TRUNCATION_ADVICE}"
         )
-    if not summary.complete:
-        problems.append(f"The run is incomplete: {result.failure or 'interrupted'}")
+    if not last.complete:
+        problems.append(f"The run is incomplete: {last.failure or 'interrupted'}")
         problems.append("Repeat the command to go on from here.")
     for problem in problems:
         screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
-    return 0 if summary.complete else 1
+    return 0 if last.complete else 1

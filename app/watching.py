@@ -46,7 +46,7 @@ class _Narrating(Watcher):
 
 
 @contextmanager
-def watching(*, talk: bool = False) -> Iterator[Watcher]:
+def watching(*, talk: bool = False, label: str = "Meetings") -> Iterator[Watcher]:
     """A bar of meetings held or, with `talk`, the conversation itself."""
-    with progress_bar("Turns" if talk else "Meetings") as update:
+    with progress_bar("Turns" if talk else label) as update:
         yield _Narrating(update) if talk else _Counting(update)

@@ -16,6 +16,7 @@ from tourbench.record import Record
 from tourbench.seats.policies import is_scripted
 from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import Frozen, validated
+from tourbench.tasks.plays import Control
 from tourbench.tasks.rows import Row
 
 
@@ -27,12 +28,19 @@ class Manifest(Frozen):
     model: str | None
     seats: dict[str, SeatSpec] = {}  # noqa: RUF012  (pydantic copies it)
     settings: Settings
+    """The first meeting's. A suite may give larger groups more turns."""
+    suite: str | None = None
+    """Its name and version, such as `standard@1`."""
+    suite_seed: int | None = None
+    partner: str | None = None
+    """Who holds the other seats, where the model holds only one."""
+    control: Control | None = None
     meetings: dict[str, str]
     """The scenario's hash, by meeting id."""
 
     @property
     def models(self) -> list[str]:
-        named = (self.model, *(spec.model for spec in self.seats.values()))
+        named = (self.model, *(spec.model for spec in self.seats.values()), self.partner)
         return [name for name in dict.fromkeys(named) if name]
 
     @property
@@ -46,7 +54,8 @@ class Manifest(Frozen):
     def differences(self, earlier: "Manifest") -> list[str]:
         """Why this cannot go on from `earlier`. Adding meetings is no obstacle."""
         now, then = (
-            {"task version": m.task_version, "model": m.model, **m.settings.model_dump()}
+            m.model_dump(exclude={"seats", "settings", "meetings"})
+            | m.settings.model_dump()
             | {f"seat {k}": spec.model_dump(exclude_defaults=True) for k, spec in m.seats.items()}
             for m in (self, earlier)
         )
@@ -112,11 +121,14 @@ class RunFolder:
     def keep(self, meeting: str, record: Record) -> None:
         record.save(self._record_path(meeting))
         if record.finished:
-            self._journal_path(meeting).unlink(missing_ok=True)
+            self.journal_path(meeting).unlink(missing_ok=True)
 
     def journal(self, meeting: str) -> Journal:
-        """The replies of a meeting that has not finished."""
-        return Journal(self._journal_path(meeting))
+        return Journal(self.journal_path(meeting))
+
+    def control(self, control: Control) -> "RunFolder":
+        """Where the same meetings are held under a control."""
+        return RunFolder(self.path / "controls" / control)
 
     def rows(self) -> list[Row]:
         lines = read_documents(self.path / "meetings.jsonl")
@@ -128,5 +140,6 @@ class RunFolder:
     def _record_path(self, meeting: str) -> Path:
         return self.path / "records" / f"{file_stem(meeting)}.json"
 
-    def _journal_path(self, meeting: str) -> Path:
+    def journal_path(self, meeting: str) -> Path:
+        """Where the replies of an unfinished meeting are kept."""
         return self.path / "calls" / f"{file_stem(meeting)}.jsonl"

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from tourbench.judges import Outcome, outcome_of, system_metrics_of
+from tourbench.judges.interest import votes_against_interest
 from tourbench.record import Record
 from tourbench.tasks.fixtures import Fixture
 
@@ -19,6 +20,12 @@ class Row(Outcome):
     seats: int
     rotation: int
     repeat: int
+    focal: str | None = None
+    """The one seat that the model held, in focal play."""
+    own_share: float | None = None
+    contested_votes: int | None = None
+    """The model's votes on proposals that would have changed the voter's points."""
+    votes_against_interest: int | None = None
     calls: int | None = None
     input_tokens: int | None = None
     cached_tokens: int | None = None
@@ -58,6 +65,12 @@ def row_for(fixture: Fixture, record: Record | None) -> Row:
             "seconds": record.seconds,
             "error": record.error,
         }
+    if record and record.assessment:
+        against = votes_against_interest(
+            record, [fixture.focal] if fixture.focal else scenario.names
+        )
+        held |= {"contested_votes": len(against), "votes_against_interest": sum(against)}
+        held["own_share"] = record.assessment.shares[fixture.focal] if fixture.focal else None
     return Row(
         id=fixture.id,
         scenario_id=scenario.id,
@@ -67,5 +80,6 @@ def row_for(fixture: Fixture, record: Record | None) -> Row:
         seats=len(scenario.participants),
         rotation=fixture.rotation,
         repeat=fixture.repeat,
+        focal=fixture.focal,
         **held,
     )

@@ -4,13 +4,15 @@ import asyncio
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import inspect_ai
 
-from tourbench.errors import EndpointError
-from tourbench.events import Event
+from tourbench.errors import EndpointError, InputError
+from tourbench.events import Called, Event
+from tourbench.meeting import Meeting
 from tourbench.models.adapter import Adapter, open_model
 from tourbench.models.journal import Journal
 from tourbench.models.schemas import dialect_of
@@ -22,8 +24,11 @@ from tourbench.tasks import registry  # noqa: F401  (registers the providers)
 from tourbench.tasks.fixtures import TASK_VERSION, Fixture
 from tourbench.tasks.folder import Manifest, RunFolder, file_stem
 from tourbench.tasks.meeting import task_for
+from tourbench.tasks.plays import Control
 from tourbench.tasks.rows import Row, row_for
 from tourbench.tasks.solver import Host
+from tourbench.tasks.spending import MeteredJournal, Purse
+from tourbench.tasks.suites import Suite
 from tourbench.tasks.verdicts import Panel, VerdictStore
 
 
@@ -63,19 +68,31 @@ class Run:
 
 
 class _KeepingHost(Host):
+    """Starts from what the folder holds, and keeps each meeting there as it ends."""
+
     def __init__(
         self,
         fixtures: Sequence[Fixture],
         seats: Mapping[str, SeatSpec],
         folder: RunFolder,
-        rows: dict[str, Row],
         watcher: Watcher,
+        purse: Purse | None,
     ) -> None:
-        super().__init__(fixtures, seats)
-        self.folder, self.rows, self.watcher = folder, rows, watcher
+        self.folder, self.watcher, self.purse = folder, watcher, purse
         self.verdicts = VerdictStore(folder.path)
+        self.rows: dict[str, Row] = {}
+        for fixture in fixtures:
+            record = folder.record(fixture.id)
+            self.rows[fixture.id] = self.verdicts.judged(row_for(fixture, record), record)
+            if purse and record and record.finished:
+                purse.count(event.usage for event in record.events if isinstance(event, Called))
+            elif purse:
+                purse.count(MeteredJournal(folder.journal_path(fixture.id), purse).calls())
+        super().__init__([f for f in fixtures if not self.rows[f.id].scored], seats)
 
     def journal(self, fixture: Fixture) -> Journal:
+        if self.purse:
+            return MeteredJournal(self.folder.journal_path(fixture.id), self.purse)
         return self.folder.journal(fixture.id)
 
     def on_event(self, fixture: Fixture, event: Event) -> None:
@@ -86,6 +103,34 @@ class _KeepingHost(Host):
         self.rows[fixture.id] = self.verdicts.judged(row_for(fixture, record), record)
         self.watcher.on_row(self.rows[fixture.id])
 
+    def write_rows(self) -> None:
+        self.folder.write_rows(list(self.rows.values()))
+
+
+def manifest_for(
+    fixtures: Sequence[Fixture],
+    model: str | None,
+    seats: Mapping[str, SeatSpec] = {},
+    suite: Suite | None = None,
+    control: Control | None = None,
+) -> Manifest:
+    """Raises `InputError` unless every seat of every meeting can be filled."""
+    if seats and (suite or fixtures[0].focal):
+        raise InputError("seats: a suite, focal play and the controls fill the seats themselves")
+    for fixture in fixtures:
+        seat_specs(fixture.scenario, fixture.settings, model, fixture.seats(seats))
+    return Manifest(
+        task_version=TASK_VERSION,
+        model=model,
+        seats=dict(seats),
+        settings=fixtures[0].settings,
+        suite=suite.label if suite else None,
+        suite_seed=suite.seed if suite else None,
+        partner=fixtures[0].partner,
+        control=control,
+        meetings={fixture.id: fixture.scenario.hash for fixture in fixtures},
+    )
+
 
 def run_meetings(
     fixtures: Sequence[Fixture],
@@ -93,49 +138,52 @@ def run_meetings(
     seats: Mapping[str, SeatSpec] = {},
     *,
     out: str | Path | None = None,
+    suite: Suite | None = None,
+    control: Control | None = None,
     connection: Connection | None = None,
     watcher: Watcher | None = None,
     panel: Panel | None = None,
+    purse: Purse | None = None,
+    logs: bool = True,
 ) -> Run:
     """Hold every fixture that `out` has no finished record of, and write its `meetings.jsonl`.
 
-    `panel` is to judge the run afterwards, so its models are checked before any meeting is held.
+    `suite` and `control` say what the fixtures are. `panel` is to judge the run afterwards, so
+    its models are checked before any meeting is held. Without `logs`, a run of scripted seats
+    alone goes without inspect, which is several times faster.
     """
-    for fixture in fixtures:
-        seat_specs(fixture.scenario, fixture.settings, model, seats)
-    manifest = Manifest(
-        task_version=TASK_VERSION,
-        model=model,
-        seats=dict(seats),
-        settings=fixtures[0].settings,
-        meetings={fixture.id: fixture.scenario.hash for fixture in fixtures},
-    )
+    manifest = manifest_for(fixtures, model, seats, suite, control)
     judges = panel.models(manifest.models) if panel else []
     folder = RunFolder(out or default_folder(manifest))
-    watcher = watcher or Watcher()
+    watcher, connection = watcher or Watcher(), connection or Connection()
     with folder.locked():
         folder.adopt(manifest)
-        verdicts, rows = VerdictStore(folder.path), {}
-        for fixture in fixtures:
-            record = folder.record(fixture.id)
-            rows[fixture.id] = verdicts.judged(row_for(fixture, record), record)
-        folder.write_rows(list(rows.values()))
-        waiting = [fixture for fixture in fixtures if not rows[fixture.id].scored]
-        watcher.on_start(len(fixtures) - len(waiting), len(fixtures))
+        host = _KeepingHost(fixtures, seats, folder, watcher, purse)
+        host.write_rows()
+        watcher.on_start(len(fixtures) - len(host.fixtures), len(fixtures))
         failure = None
         try:
-            if waiting:
-                connection = connection or Connection()
+            if host.fixtures:
+                if purse:
+                    purse.check()
                 asyncio.run(check_endpoints([*manifest.models, *judges], connection))
-                host = _KeepingHost(waiting, seats, folder, rows, watcher)
-                failure = _evaluate(host, manifest, connection)
+                if logs or not all(map(is_scripted, manifest.models)):
+                    failure = _evaluate(host, manifest, connection)
+                else:
+                    asyncio.run(_hold_scripted(host, model))
         except EndpointError as error:
             failure = str(error)
         except KeyboardInterrupt:
             failure = "interrupted"
         finally:
-            folder.write_rows(list(rows.values()))
-    return Run(folder, manifest, list(rows.values()), failure)
+            host.write_rows()
+    return Run(folder, manifest, list(host.rows.values()), failure)
+
+
+async def _hold_scripted(host: Host, model: str | None) -> None:
+    for fixture in host.fixtures.values():
+        meeting = Meeting(fixture.scenario, fixture.settings, model, fixture.seats(host.seats))
+        host.on_record(fixture, await meeting.run_async(partial(host.on_event, fixture)))
 
 
 def default_folder(manifest: Manifest) -> Path:
