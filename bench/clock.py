@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from functools import partial
 from typing import Annotated, Any
 
 from dateutil import parser
@@ -40,11 +41,12 @@ def read_date(typed: Any) -> dt.date:
     """Any spelling of a whole date that can be read in only one way."""
     text = str(typed).strip()
     year_first = bool(re.match(r"\d{4}", text))
+    read = partial(parser.parse, ignoretz=True)
     try:
         # Two readings differ if day and month could be swapped, or if a part is missing.
-        first = parser.parse(text, default=dt.datetime(2000, 1, 1)).date()
-        second = parser.parse(text, default=dt.datetime(2004, 3, 3), dayfirst=not year_first).date()
-    except (ValueError, OverflowError):
+        first = read(text, default=dt.datetime(2000, 1, 1)).date()
+        second = read(text, default=dt.datetime(2004, 3, 3), dayfirst=not year_first).date()
+    except (ValueError, ArithmeticError):
         raise ValueError(f"{text!r} is not a date; write it as YYYY-MM-DD") from None
     if first != second:
         raise ValueError(f"{text!r} could be more than one date; write it as YYYY-MM-DD")

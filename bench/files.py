@@ -96,7 +96,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def parse_yaml(text: str, path: Path) -> list[Any]:
     # YAML 1.2, because 1.1 reads an unquoted 18:00 as the number 1080.
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
 
     try:
         documents = [doc for doc in YAML(typ="safe", pure=True).load_all(text) if doc is not None]
@@ -107,8 +106,9 @@ def parse_yaml(text: str, path: Path) -> list[Any]:
             if written.tell() > min(MAX_FILE_BYTES, 1000 * (len(text) + 1)):
                 raise ValueError("its aliases expand too far")
         return list(json.loads(written.getvalue(), object_pairs_hook=_without_repeats))
-    except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    except Exception as error:  # beside YAMLError, odd text makes it raise half a dozen built-ins
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise InputError(f"{path}: not valid YAML: {cause}") from None
 
 
 def read_scenarios(path: str | Path, constraints: Mapping[str, Any] = {}) -> list[Scenario]:

@@ -174,8 +174,10 @@ class Scenario(Written):
 
     @classmethod
     def _complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(title := fields.get("title"), str):
-            fields.setdefault("id", re.sub(r"\W+", "-", title.lower()).strip("-") or title)
+        # Always a valid id, so that a faulty title is the only fault reported.
+        title = unicodedata.normalize("NFC", str(fields.get("title")))
+        slug = re.sub(r"\W+", "-", title.lower()).strip("-")[:MAX_NAME]
+        fields.setdefault("id", slug or "scenario")
         return fields
 
     @model_validator(mode="wrap")

@@ -113,6 +113,15 @@ def test_a_numbered_id_is_still_a_valid_one():
     assert read_scenarios(saved("b.jsonl", "".join(scenario_lines(scenarios)))) == scenarios
 
 
+def test_an_id_from_the_title_does_not_depend_on_how_its_accents_are_stored():
+    assert read(MEETING | {"title": "Sa\u0303o Paulo"}).id == "s\u00e3o-paulo"
+
+
+def test_a_missing_title_is_not_reported_as_a_missing_id():
+    with pytest.raises(InputError, match=r"^day.json: title: Field required$"):
+        read(MEETING | {"title": None})
+
+
 def test_a_new_budget_keeps_the_currency_that_the_old_one_named():
     data = changed({"constraints": {"budget": "€80"}})
     assert read(data, budget="50").constraints.currency == "EUR"
@@ -140,7 +149,8 @@ def test_a_date_may_be_spelled_in_any_way_that_has_one_meaning(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["04/05/2027", "May 2027", "14 May", "2027-02-30", "9999-12-31", "1800-05-14"]
+    "typed",
+    ["04/05/2027", "May 2027", "14 May", "2027-02-30", "9999-12-31", "9" * 32 + ":9", "1800-05-14"],
 )
 def test_an_unclear_or_far_off_date_is_refused(typed):
     with pytest.raises(ValueError, match="YYYY-MM-DD"):
@@ -286,10 +296,11 @@ UNREADABLE = [
     ("a.json", json.dumps([harbour_data()] * 2), "scenario 2: id: 'harbour-town' is used"),
     ("a.jsonl", f"{json.dumps(MEETING)}\n{{", "line 2: not valid JSON"),
     ("a.yaml", "# nothing", "holds no scenario"),
-    ("a.yaml", "title: [", "not valid YAML"),
+    ("a.yaml", "title: a\nid: a: b", "at line 2"),
     ("a.yaml", f"{YAML}---\ntitle: x", "document 2: participants"),
     ("a.yaml", "title: !!python/name:os.getcwd", "not valid YAML"),
     ("a.yaml", "&a [*a]", "not valid YAML"),
+    ("a.yaml", "%YAML 1.3\n---\ntitle: x", "not valid YAML"),
     ("a.yaml", LAUGHS, "aliases"),
     ("a.parquet", "title", "not a readable Parquet file"),
 ]
