@@ -1,5 +1,6 @@
 """The deterministic scorers. They read the record alone, so `inspect score` can run them again."""
 
+import math
 from functools import lru_cache
 
 from inspect_ai.scorer import (
@@ -27,7 +28,7 @@ def pooled() -> Metric:
     def compute(scores: list[SampleScore]) -> float:
         weights = [(sample.score.metadata or {}).get("out_of", 1) for sample in scores]
         total = sum(s.score.as_float() * weight for s, weight in zip(scores, weights, strict=True))
-        return float(total / sum(weights))
+        return float(total / sum(weights)) if weights else math.nan
 
     return compute
 
