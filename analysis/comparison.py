@@ -46,8 +46,9 @@ def compare_runs(first: SavedRun, second: SavedRun) -> Comparison:
     tables = {"metrics": Table("Paired differences", source, ("Metric", *headings), rows, alone)}
     if len(rows := _condition_rows(pairing, headline)) > 1:
         title = f"{headline.label} by condition"
-        columns = ("Condition", *headings, "Real?")
-        tables["conditions"] = Table(title, source, columns, rows, notes)
+        needs = "Needs: about how many meetings would settle that condition, tested alone."
+        columns = ("Condition", *headings, "Real?", ">Needs")
+        tables["conditions"] = Table(title, source, columns, rows, (*notes, needs))
     return Comparison(pairing.difference(headline), _verdict(pairing, names), caveats, tables)
 
 
@@ -65,10 +66,10 @@ def _condition_rows(pairing: Pairing, metric: Metric) -> list[list[Cell | str]]:
     found = corrected({name: parts[name].difference(metric) for name in names})
     rows: list[list[Cell | str]] = []
     for name, difference in found.items():
-        needed = _meetings_needed(parts[name], difference)
-        unsettled = f"unclear; {needed:,} meetings would tell" if needed else "unclear"
-        verdict = "yes" if difference.real else unsettled
-        rows.append([name, *_cells(parts[name], metric, difference), verdict])
+        needed = None if difference.real else _meetings_needed(parts[name], difference)
+        needs = Cell(f"{needed:,}" if needed else UNKNOWN, number=needed)
+        verdict = "yes" if difference.real else "unclear"
+        rows.append([name, *_cells(parts[name], metric, difference), verdict, needs])
     return rows
 
 
@@ -140,10 +141,12 @@ def _caveats(pairing: Pairing, names: list[str]) -> list[str]:
             caveats.append(f"{name} is incomplete: {scored:,} of {len(run.rows):,} are scored.")
         if alone := scored - sum(len(pair[side]) for pair in pairing.pairs):
             caveats.append(f"Left out for want of a pair: {alone:,} of the meetings of {name}.")
-    ours, theirs = (run.manifest.settings.model_dump() for run in runs)
-    if changed := [
-        f"{key} {ours[key]} and {theirs[key]}" for key in ours if ours[key] != theirs[key]
-    ]:
+    ours, theirs = (
+        dict(run.manifest.settings) | run.manifest.model_dump(include={"partner", "control"})
+        for run in runs
+    )
+    changed = [f"{key} {ours[key]} and {theirs[key]}" for key in ours if ours[key] != theirs[key]]
+    if changed:
         caveats.append(f"The settings differ: {'; '.join(changed)}.")
     if any(run.panel for run in runs) and not pairing.compares(METRICS["satisfaction"]):
         caveats.append(

@@ -88,7 +88,7 @@ def plot_estimates(
 def label_scale(axes: Axes, label: str, scale: Scale) -> None:
     """Name the vertical axis, once all is drawn, and keep it within what the figure can be."""
     low, high = axes.get_ylim()
-    axes.set_ylim(max(low, scale.least), min(high, scale.most))
+    axes.set_ylim(0 if scale.rate else max(low, scale.least), min(high, scale.most))
     axes.set_ylabel(label)
     axes.grid(axis="y")
     if scale.percent:

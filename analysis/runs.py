@@ -63,17 +63,13 @@ class SavedRun:
 
 def check_versions(runs: Sequence[SavedRun]) -> None:
     """Refuse runs whose scores do not mean the same."""
-    for run in runs[1:]:
-        ours, theirs = _version(runs[0].manifest), _version(run.manifest)
-        if ours != theirs:
-            raise InputError(
-                f"{runs[0].folder.path} is of {ours} and {run.folder.path} is of {theirs}. "
-                "Scores compare only within a version: hold one of the runs again"
-            )
-
-
-def _version(manifest: Manifest) -> str:
-    return f"task version {manifest.task_version}"
+    for field in ("task_version", "suite"):
+        what = field.replace("_", " ")
+        found = {getattr(run.manifest, field): run.folder.path for run in runs}
+        found.pop(None, None)  # a run outside any suite is told apart by its scenarios alone
+        if len(found) > 1:
+            each = " and ".join(f"{path} is of {what} {name}" for name, path in found.items())
+            raise InputError(f"{each}. Scores compare only within one {what}")
 
 
 def sources_of(runs: Iterable[SavedRun]) -> str:

@@ -91,7 +91,7 @@ def _hold(
     links, panel = _links(models, flags), panel_of(judges) if judges else None
     if panel:
         panel.models(models)  # refuses a judge that cannot rate, before anything is paid for
-    say(f"{sum(len(run.fixtures) for run in planned):,} meetings in {len(planned)} runs.")
+    say(f"Meetings planned: {sum(len(run.fixtures) for run in planned):,}")
     for number, (model, path, fixtures) in enumerate(planned, 1):
         say(f"{number}/{len(planned)} {model}: {path.name}", "dim")
         with watching() as watcher:
@@ -102,6 +102,7 @@ def _hold(
                 connection=links.get(model),
                 watcher=watcher,
                 panel=panel,
+                logs=not is_scripted(model),
             )
         if run.failure == "interrupted" or not any(row.scored for row in run.rows):
             return run.failure or "interrupted"

@@ -15,7 +15,7 @@ def held():
 
     def hold(out, model="scripted/negotiator", scenarios=None, **settings):
         fixtures = plan_fixtures(scenarios or load_scenarios("v1/quick"), Settings(**settings))
-        folder = _folder(out, model, {f.id: f.scenario.hash for f in fixtures}, **settings)
+        folder = _folder(out, model, {f.id: f.scenario.hash for f in fixtures}, settings=settings)
         for fixture in fixtures:
             meeting = build_meeting(fixture.scenario, model=model, settings=fixture.settings)
             folder.keep(fixture.id, meeting.run())
@@ -29,7 +29,7 @@ def held():
 def invented():
     """Makes a run's folder from rows alone. Each is given as the fields that matter."""
 
-    def invent(out, *lines, model=None, version=TASK_VERSION, panel=None):
+    def invent(out, *lines, panel=None, **manifest):
         rows, hashes = [], {}
         for at, line in enumerate(lines):
             scenario = line.get("scenario_id", f"s{at}")
@@ -40,7 +40,7 @@ def invented():
                 Row(**fields | {"completed": True, "consensus": True, "valid": True} | line)
             )
             hashes[rows[-1].id] = f"hash of {scenario}"
-        folder = _folder(out, model or f"vllm/{out}", hashes, version)
+        folder = _folder(out, f"vllm/{out}", hashes, **manifest)
         folder.write_rows(rows)
         if panel:
             (folder.path / "verdicts").mkdir()
@@ -50,9 +50,7 @@ def invented():
     return invent
 
 
-def _folder(out, model, hashes, version=TASK_VERSION, **settings):
-    folder = RunFolder(out)
-    folder.adopt(
-        Manifest(task_version=version, model=model, settings=Settings(**settings), meetings=hashes)
-    )
+def _folder(out, model, hashes, **manifest):
+    folder, usual = RunFolder(out), {"task_version": TASK_VERSION, "settings": {}}
+    folder.adopt(Manifest(model=model, meetings=hashes, **usual | manifest))
     return folder

@@ -67,10 +67,12 @@ def test_meetings_pair_by_the_scenarios_content_and_repeats_weigh_once(invented)
 
 
 def test_runs_on_other_scenarios_or_of_another_version_are_refused(invented, capsys):
-    invented("a", {"score": 1})
+    invented("a", {"score": 1}, suite="quick@1")
     invented("b", {"score": 1, "scenario_id": "other"})
-    invented("c", {"score": 1}, version=99)
-    for other, cause in (("b", "same scenario"), ("c", "task version 99"), ("d", "no run.json")):
+    invented("c", {"score": 1}, task_version=99)
+    invented("d", {"score": 1}, suite="quick@2")
+    causes = {"b": "same scenario", "c": "task version 99", "d": "quick@2", "e": "no run.json"}
+    for other, cause in causes.items():
         assert main(["compare", "a", other]) == 2
         assert cause in capsys.readouterr().err
 
