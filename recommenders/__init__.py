@@ -1,1 +1,1 @@
-"""Group recommenders: the baselines, and the ways in for your own."""
+"""Group recommenders: the baselines, the ways in for a user's own, and their exact measures."""

@@ -1,0 +1,99 @@
+"""What a recommender is, what it may answer, and the one rule that makes a day of an answer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Protocol, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from tourbench.actions import MAX_STOPS, Action
+from tourbench.catalogue import Catalogue
+from tourbench.errors import UnreadableReplyError
+from tourbench.itinerary import MIN_STOPS, Itinerary, timetable
+from tourbench.plans import valid_plans
+from tourbench.recommenders.cases import Case
+from tourbench.recommenders.request import Request
+from tourbench.scenario import Text
+from tourbench.shapes import Written, faults
+
+MAX_ANSWER_BYTES = 8 * 2**20
+
+
+class Answer(Written):
+    """One of `stops`, `ranking` and `scores`. In a meeting, `act` may stand in their place."""
+
+    stops: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_STOPS)] | None = None
+    """An itinerary, which is taken just as it is."""
+    ranking: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    scores: Annotated[dict[str, float], Field(min_length=1)] | None = None
+    message: Text = ""
+    act: Action | None = None
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if sum(part is not None for part in (self.stops, self.ranking, self.scores, self.act)) != 1:
+            raise ValueError("give exactly one of stops, ranking and scores")
+        return self
+
+    @property
+    def merit(self) -> Mapping[str, float]:
+        """Higher is better, for each item that the answer names. An itinerary's stops tie."""
+        if self.ranking:
+            return {item: -float(at) for at, item in enumerate(dict.fromkeys(self.ranking), 1)}
+        return self.scores or dict.fromkeys(self.stops or (), 1.0)
+
+
+class Recommender(Protocol):
+    async def recommend(self, request: Request) -> Any:
+        """An `Answer`, or JSON for one. Raises `UnreadableReplyError` if the system is at fault."""
+        ...
+
+
+async def consult(system: Recommender, case: Case, request: Request | None = None) -> Answer:
+    """The system's answer, in the case's item ids. A list is a ranking, and a mapping scores."""
+    request = request or case.request
+    given = await system.recommend(request)
+    if given is None:
+        raise UnreadableReplyError("no_answer", "it gave no answer")
+    if isinstance(given, list):
+        given = {"ranking": given}
+    elif isinstance(given, dict) and all(isinstance(x, int | float) for x in given.values()):
+        given = {"scores": given}
+    try:
+        answer = Answer.model_validate(given)
+    except ValidationError as error:
+        raise UnreadableReplyError("unreadable", f"{faults(error):.300}") from None
+    if answer.act and not request.meeting:
+        raise UnreadableReplyError("unreadable", "act: there is no meeting to act in")
+
+    def known(typed: Sequence[str] | None) -> tuple[str, ...] | None:
+        return None if typed is None else tuple(identify(case, item) for item in typed)
+
+    scores = answer.scores and {identify(case, item): x for item, x in answer.scores.items()}
+    named = {"stops": known(answer.stops), "ranking": known(answer.ranking), "scores": scores}
+    return answer.model_copy(update=named)
+
+
+def identify(case: Case, typed: str) -> str:
+    if found := case.items.find(typed):
+        return found
+    raise UnreadableReplyError("unknown_place", f"{case.id} has no place {typed!r:.80}")
+
+
+def day_of(answer: Answer, case: Case) -> Itinerary:
+    """An itinerary's own timetable. Scores or a ranking become a valid day by this rule:
+
+    Go down the places, equals in the catalogue's order. Keep each that some valid day of at most
+    `top` stops visits together with those already kept. Take the shortest such day.
+    """
+    assert case.scenario
+    catalogue = Catalogue.of(case.scenario)
+    if answer.stops:
+        return timetable(catalogue, [case.place_of[item] for item in answer.stops])
+    plans, merit = valid_plans(catalogue), answer.merit
+    rows = np.flatnonzero(plans.sizes <= max(case.request.top, MIN_STOPS, plans.sizes[0]))
+    named = [at for at, item in enumerate(case.item_ids) if item in merit]
+    for at in sorted(named, key=lambda at: -merit[case.item_ids[at]]):
+        if len(visiting := rows[plans.masks[rows] >> at & 1 == 1]):
+            rows = visiting
+    return timetable(catalogue, plans.stops(int(rows[0])))

@@ -1,0 +1,125 @@
+"""A user's own groups: tables of ratings, of members and, if there is one, of real choices."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from tourbench.errors import InputError
+from tourbench.recommenders.cases import Case, Cohort, Names, Ratings, Terms
+from tourbench.recommenders.request import Item, Member, Request, Scale
+from tourbench.scenario import fold
+from tourbench.tables import Row, read_table
+
+MAX_MEMBERS = 50
+MAX_RATING = 100_000
+"""With `MAX_MEMBERS`, it keeps a product of ratings within what a float holds."""
+
+USER = {"user": ["user id", "member", "member id", "person"]}
+ITEM = {"item": ["item id", "place", "place id", "choice", "destination", "movie id"]}
+GROUP = {"group": ["group id", "scenario", "scenario id"]}
+
+
+def read_cohort(
+    ratings: Path, groups: Path | None, choices: Path | None, terms: Terms, seed: int
+) -> Cohort:
+    """Without `groups`, all users are one group. Its items are those that any member rated."""
+    knows = terms.knows or "all"
+    if knows == "text":
+        raise InputError("knows: tables of ratings hold no persona text; choose sample or all")
+    truth = _read_ratings(ratings)
+    members, conditions = _read_groups(groups, truth) if groups else ({"all": [*truth]}, {})
+    for group, users in members.items():
+        if len(users) > MAX_MEMBERS:
+            raise InputError(
+                f"{groups or ratings}: group {group!r} has {len(users):,} members, over the limit "
+                f"of {MAX_MEMBERS}{'' if groups else '; say who is in which group with --groups'}"
+            )
+    items = {i: Item(id=i, name=i) for own in truth.values() for i in own}
+    chosen = _read_choices(choices, Names(members), Names(items)) if choices else {}
+    lowest, highest = (f(x for own in truth.values() for x in own.values()) for f in (min, max))
+    signed = lowest < 0 or lowest == highest  # where all ratings are the same, each is a liking
+    scale = Scale(lowest=lowest, highest=highest, neutral=0 if signed else (lowest + highest) / 2)
+    cases = []
+    for group, users in members.items():
+        request = Request(
+            group=group,
+            knows=knows,
+            top=terms.top,
+            items=tuple(items[i] for i in sorted({i for user in users for i in truth[user]})),
+            members=tuple(
+                Member(id=user, ratings=terms.known(knows, user, truth[user], seed))
+                for user in users
+            ),
+        )
+        own = [truth[user] for user in users]
+        cases.append(Case(request, own, None, chosen.get(group), conditions.get(group)))
+    grouped = {user for users in members.values() for user in users}
+    others = {user: own for user, own in truth.items() if user not in grouped}
+    return Cohort(f"the ratings in {ratings.name}", cases, others).on_scale(scale)
+
+
+def _read_ratings(path: Path) -> dict[str, Ratings]:
+    """A row for each rating, or a row for each user with a column for each item."""
+    rating = {"rating": ["score", "value", "stars"]}
+    table = read_table(path, USER, ITEM | rating)
+    is_long = len(table.columns) > 1
+    if is_long and len(table.columns) < 3:
+        table = read_table(path, USER | ITEM | rating)  # it names the column that is missing
+    wide = [(item, item) for item in table.headings if item != table.columns["user"]]
+    truth: dict[str, Ratings] = defaultdict(dict)
+    users, items = _spelling(), _spelling()
+    for row in table.rows:
+        user = users(_cell(row, "user"))
+        for item, column in [(items(_cell(row, "item")), "rating")] if is_long else wide:
+            value = row.number(column, most=MAX_RATING)
+            if value is not None and truth[user].setdefault(item, value) != value:
+                raise row.fault(column, f"{user!r} has already rated {item!r} differently")
+    if not truth:
+        raise InputError(f"{path}: holds no ratings")
+    return dict(truth)
+
+
+def _read_groups(
+    path: Path, truth: dict[str, Ratings]
+) -> tuple[dict[str, list[str]], dict[str, str]]:
+    users, groups = Names(truth), _spelling()
+    members: dict[str, dict[str, None]] = defaultdict(dict)
+    conditions = {}
+    for row in read_table(path, GROUP | USER, {"condition": ["group similarity"]}).rows:
+        group = groups(_cell(row, "group"))
+        members[group][_known(row, "user", users, "has no ratings")] = None
+        if condition := row.text("condition").lower():
+            conditions[group] = condition
+    return {group: list(own) for group, own in members.items()}, conditions
+
+
+def _read_choices(path: Path, groups: Names, items: Names) -> dict[str, str]:
+    """Where choices are ranked, the group's choice is the one of rank 1."""
+    table = read_table(path, GROUP | ITEM, {"rank": []})
+    chosen: dict[str, str] = {}
+    for row in table.rows:
+        group = _known(row, "group", groups, "is not one of the groups")
+        item = _known(row, "item", items, "was rated by nobody")
+        if row.number("rank") in (None, 1) and chosen.setdefault(group, item) != item:
+            raise row.fault("item", f"group {group!r} has another first choice; add a rank column")
+    if not chosen:
+        raise InputError(f"{path}: rank: no choice has the rank 1")
+    return chosen
+
+
+def _spelling() -> Callable[[str], str]:
+    """Gives every name as it was first written, whatever its letter case now."""
+    first: dict[str, str] = {}
+    return lambda name: first.setdefault(fold(name), name)
+
+
+def _cell(row: Row, column: str) -> str:
+    if text := row.text(column):
+        return text
+    raise row.fault(column, "is empty")
+
+
+def _known(row: Row, column: str, names: Names, otherwise: str) -> str:
+    if found := names.find(_cell(row, column)):
+        return found
+    raise row.fault(column, f"{row.text(column)!r:.80} {otherwise}")

@@ -1,0 +1,50 @@
+"""Ranking metrics. Equal scores count as the mean over every order of them.
+
+A member's relevance for an item is how far their true rating is above neutral: on a card, its
+positive value. A member who likes nothing is left out of the group's mean.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
+Scores = Mapping[str, float]
+
+
+def ndcg(merit: Scores, relevance: Scores, top: int) -> float:
+    """Discounted gain in the first `top` places, over the most that any ranking gives."""
+    gain = sum(
+        sum(relevance.get(item, 0) for item in tied) / len(tied) * sum(map(_discount, places))
+        for tied, places in _ties(merit, top)
+    )
+    best = sorted(relevance.values(), reverse=True)[:top]
+    return gain / sum(value * _discount(place) for place, value in enumerate(best))
+
+
+def hit(merit: Scores, relevance: Scores, top: int) -> float:
+    """The chance that a relevant item is among the first `top`."""
+    miss = 1.0
+    for tied, places in _ties(merit, top):
+        idle = sum(relevance.get(item, 0) <= 0 for item in tied)
+        miss *= math.comb(idle, len(places)) / math.comb(len(tied), len(places))
+    return 1 - miss
+
+
+def shown(merit: Scores, top: int) -> list[str]:
+    """The first `top` items, with equals in the order given."""
+    return sorted(merit, key=lambda item: -merit[item])[:top]
+
+
+def _ties(merit: Scores, top: int) -> Iterator[tuple[list[str], range]]:
+    """Each run of equal items, with those of the first `top` places that it takes."""
+    start = 0
+    for _, run in groupby(shown(merit, len(merit)), key=merit.__getitem__):
+        if start >= top:
+            return
+        tied = list(run)
+        yield tied, range(start, min(start + len(tied), top))
+        start += len(tied)
+
+
+def _discount(place: int) -> float:
+    return 1 / math.log2(place + 2)

@@ -1,0 +1,80 @@
+"""All that a recommender is told about a group. As JSON, it is what a callable or server gets."""
+
+from typing import Annotated, Literal
+
+from tourbench.actions import ActionName
+from tourbench.events import Event
+from tourbench.scenario import Constraints, Travel
+from tourbench.shapes import AnyCase, Frozen
+
+Knowledge = Annotated[Literal["text", "sample", "all"], AnyCase]
+
+
+class Scale(Frozen):
+    lowest: float
+    highest: float
+    neutral: float
+    """A rating above this is a liking."""
+
+    @property
+    def misery(self) -> float:
+        """A rating below this, in the lowest third of the scale, is misery: under 4 of 1 to 10."""
+        return self.lowest + (self.highest - self.lowest) / 3
+
+
+class Item(Frozen):
+    """A place. Those of a user's own tables have nothing but an id and their ratings."""
+
+    id: str
+    name: str
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    cost: float | None = None
+    stay_minutes: int | None = None
+    opening_hours: str | None = None
+    mean_rating: float = 0
+    """Over all the ratings that may be known, from any user. Neutral if there are none."""
+    liked_by: int = 0
+    """How many of those ratings are likings."""
+
+
+class Member(Frozen):
+    id: str
+    ratings: dict[str, float] = {}  # noqa: RUF012  (pydantic copies it)
+    """By item id. An item that is missing is unknown, and not 0."""
+    text: str | None = None
+    """The persona, where the recommender knows `text`."""
+    limits: dict[str, float] | None = None
+    """The card's pace and spending, where the recommender knows `all`."""
+    name: str | None = None
+    """What the events call this member. Like `wants` and `avoids`, only in a meeting."""
+    wants: tuple[str, ...] = ()
+    avoids: tuple[str, ...] = ()
+
+
+class Situation(Frozen):
+    """A meeting under way, as far as it is public."""
+
+    duty: str
+    allowed: tuple[ActionName, ...]
+    current: tuple[str, ...] | None
+    """The stops of the plan that stands."""
+    proposal: tuple[str, ...] | None
+    """The stops of the plan that is being voted on."""
+    events: tuple[Event, ...]
+
+
+class Request(Frozen):
+    format: Literal[1] = 1
+    group: str
+    """The scenario's id, or the group's in a user's own tables."""
+    knows: Knowledge
+    top: int
+    """How many items of a ranking are judged, and the most stops in a day made from it."""
+    scale: Scale = Scale(lowest=0, highest=1, neutral=0)
+    items: tuple[Item, ...]
+    members: tuple[Member, ...]
+    constraints: Constraints | None = None
+    travel: Travel | None = None
+    """Minutes and fares, in the order of `items`."""
+    meeting: Situation | None = None

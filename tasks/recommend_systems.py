@@ -1,0 +1,145 @@
+"""From what the user wrote after `--recommender` to a system that can be asked."""
+
+import re
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from tourbench.errors import InputError
+from tourbench.models.journal import Journal
+from tourbench.recommenders.answers import Recommender
+from tourbench.recommenders.cases import Cohort, Terms
+from tourbench.recommenders.outside import Function, Server, host_of
+from tourbench.recommenders.plans_file import SUFFIXES, PlansFile
+from tourbench.recommenders.strategies import BASELINES, Baseline
+from tourbench.seats.policies import is_scripted
+from tourbench.settings import ModelOptions, SeatSpec, Settings
+from tourbench.shapes import keyword, suggestion
+from tourbench.tasks.folder import RunFolder
+
+if TYPE_CHECKING:
+    from inspect_ai.model import Model
+
+    from tourbench.tasks.run import Connection
+
+TABLES, SUMMARY = "inputs", "recommenders.json"
+_MADE = (TABLES, SUMMARY, "tables", "meetings", "results.jsonl", "report.html")
+
+
+class Entrant(NamedTuple):
+    name: str
+    kind: Literal["baseline", "callable", "file", "server", "llm"]
+    target: str
+    named: bool = True
+    """By the user. Only such a system goes on to meetings."""
+
+
+def entrants_of(flags: Sequence[str]) -> list[Entrant]:
+    """Those named, each as `[NAME=]WHAT`, and then the remaining baselines."""
+    entrants: dict[str, Entrant] = {}
+    for entrant in map(_entrant, flags):
+        takes_a_baseline = entrant.name in BASELINES and entrant.name != entrant.target
+        if takes_a_baseline or entrants.setdefault(entrant.name, entrant) != entrant:
+            raise InputError(
+                f"recommender: two systems are called {entrant.name!r}; name one, as NAME=WHAT"
+            )
+    rest = (Entrant(name, "baseline", name, False) for name in BASELINES if name not in entrants)
+    return [*entrants.values(), *rest]
+
+
+def name_among(entrants: Sequence[Entrant], typed: str) -> str:
+    names = [entrant.name for entrant in entrants]
+    for name in (typed, keyword(typed)):
+        if name in names:
+            return str(name)
+    raise InputError(f"against: no system is called {typed!r}{suggestion(typed, names)}")
+
+
+def _entrant(flag: str) -> Entrant:
+    named = re.fullmatch(r"([^=:/\\]+)=(.+)", flag)
+    name, target = (named[1].strip(), named[2].strip()) if named else ("", flag)
+    if keyword(target) in BASELINES:
+        return Entrant(name or keyword(target), "baseline", keyword(target))
+    if target.lower().startswith(("http://", "https://")):
+        host = host_of(target)
+        return Entrant(name or host, "server", target)
+    if target.startswith("llm:") and "/" in target:
+        return Entrant(name or target, "llm", target.removeprefix("llm:"))
+    if Path(target).suffix.lower() in SUFFIXES:
+        return Entrant(name or Path(target).name, "file", target)
+    if re.fullmatch(r".+:[\w.]+", target):
+        return Entrant(name or Path(target).name.replace(".py:", ":"), "callable", target)
+    raise InputError(
+        f"recommender {target!r}: not a module:function, a .csv or .jsonl file, an http address, "
+        f"llm:MODEL or a baseline{suggestion(target, BASELINES)}"
+    )
+
+
+def check_folder(out: Path, inputs: Sequence[Path]) -> None:
+    """Refuse a folder where the study would write over something that it did not make."""
+    made = [out / name for name in _MADE]
+    for path in inputs:
+        if any(path.resolve().is_relative_to(own.resolve()) for own in made):
+            raise InputError(f"{path}: the study would write over it; choose another --out")
+    if not (out / TABLES / "requests.jsonl").exists():
+        for path in (*made, out / "run.json"):
+            if path.exists():
+                raise InputError(f"{out}: holds {path.name} from other work; choose another --out")
+
+
+class Premises(AsyncExitStack):
+    """Opens systems and models, and closes them all at the end.
+
+    Nothing but a model's replies is kept between runs. Systems are asked afresh and meetings are
+    played again, so a changed system never gets old results, and an unchanged one costs nothing.
+    """
+
+    def __init__(
+        self, folder: RunFolder, settings: Settings, connections: "dict[str, Connection]"
+    ) -> None:
+        super().__init__()
+        self.folder, self.settings, self.connections = folder, settings, connections
+        self.models: dict[str, Model] = {}
+
+    def journal(self, group: str) -> Journal:
+        """A journal's keys leave out the seed and the model's options, so its name holds them."""
+        options = self.settings.model_dump(include={*ModelOptions.model_fields, "seed"})
+        return self.folder.journal(f"{group}-{Journal.key(options)[:8]}")
+
+    async def model(self, name: str) -> "Model":
+        # Importing inspect takes seconds, which a run without a model need not pay.
+        from inspect_ai.model import GenerateConfig
+
+        from tourbench.models.adapter import Adapter, open_model
+        from tourbench.tasks.run import Connection
+
+        if is_scripted(name):
+            raise InputError(f"recommender: {name} is not a language model")
+        if name not in self.models:
+            link = self.connections.get(name, Connection())
+            config = GenerateConfig(max_connections=link.max_connections)
+            model = open_model(name, link.base_url, memoize=False, config=config, **link.model_args)
+            self.models[name] = await self.enter_async_context(model)
+            await Adapter(model).check()
+        return self.models[name]
+
+    async def system(self, entrant: Entrant, cohort: Cohort, terms: Terms) -> Recommender:
+        match entrant.kind:
+            case "baseline":
+                return Baseline(entrant.target, self.settings.seed)
+            case "file":
+                return PlansFile(Path(entrant.target), cohort.cases)
+            case "server":
+                return await self.enter_async_context(Server(entrant.target, terms.timeout))
+            case "callable":
+                tables = self.folder.path / TABLES
+                function = Function(entrant.target, terms.timeout, tables, terms.python)
+                return await self.enter_async_context(function)
+            case "llm":
+                from tourbench.models.adapter import Adapter
+                from tourbench.recommenders.prompted import Prompted
+
+                model = await self.model(entrant.target)
+                spec = self.settings.for_seat(SeatSpec(), entrant.target)
+                return Prompted(lambda group: Adapter(model, spec, self.journal(group), "llm"))
