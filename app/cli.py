@@ -26,6 +26,7 @@ for name, target, summary in (
     ("paper", "paper:paper", "Run the paper's experiments, and write its tables and figure."),
     ("judge", "judge:judge", "Have a model rate each persona's satisfaction in a finished run."),
     ("judge-check", "judge_check:judge_check", "Test a judge against true shares, or people."),
+    ("recommend", "recommend:recommend", "Compare group recommenders, yours among them."),
     ("data", "data:data", "Make, check and share scenario sets."),
 ):
     app.command(f"tourbench.app.{target}", name=name, help=summary)
