@@ -4,7 +4,7 @@ UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constra
 # The editable install links file by file, so it is made again when a folder gains or loses one.
 FOLDERS := $(shell find $(dir $(wildcard */__init__.py)) -name __pycache__ -prune -o -type d -print)
 
-.PHONY: demo test lint install dev pins
+.PHONY: demo test lint install dev pins lenskit
 
 demo: install  ## Hold one meeting on the embedded model
 	$(BIN)/tourbench demo
@@ -22,6 +22,8 @@ pins: $(BIN)/uv  ## Write constraints.txt afresh from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
 		--no-header --no-annotate pyproject.toml --output-file constraints.txt
 
+lenskit: .venv/lenskit/installed  ## Give the LensKit example an environment, with PyTorch (large)
+
 install: .venv/installed
 dev: .venv/dev-installed install
 
@@ -35,4 +37,11 @@ $(BIN)/uv:
 
 .venv/dev-installed: $(BIN)/uv pyproject.toml constraints.txt
 	$(UV) --requirements pyproject.toml --all-extras --group dev
+	@touch $@
+
+# uv, unlike pip, does not read PIP_FIND_LINKS, where a CPU build of PyTorch may be offered.
+.venv/lenskit/installed: $(BIN)/uv examples/recommenders/requirements.txt
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python \
+		$(addprefix --find-links=,$(PIP_FIND_LINKS)) --requirements $(lastword $^)
 	@touch $@
