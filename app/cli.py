@@ -27,6 +27,7 @@ for name, target, summary in (
     ("judge", "judge:judge", "Have a model rate each persona's satisfaction in a finished run."),
     ("judge-check", "judge_check:judge_check", "Test a judge against true shares, or people."),
     ("recommend", "recommend:recommend", "Compare group recommenders, yours among them."),
+    ("serve", "serve:serve", "Set up a meeting in the browser, watch it, and take a seat."),
     ("data", "data:data", "Make, check and share scenario sets."),
 ):
     app.command(f"tourbench.app.{target}", name=name, help=summary)

@@ -1,0 +1,70 @@
+"""The routes, the page and the guard put together, and served."""
+
+import mimetypes
+import socket
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from tourbench.app.web import meeting_routes, seat_routes, setup_routes
+from tourbench.app.web.guard import Guard
+from tourbench.app.web.hall import Hall
+from tourbench.errors import EndpointError, InputError, UnreadableReplyError
+from tourbench.seats.human import OutOfTurnError
+
+MAX_REQUEST_BYTES = 8 * 2**20
+STATIC = Path(__file__).resolve().parent / "static"
+
+_STATUS: dict[type[Exception], int] = {
+    OutOfTurnError: 409,
+    InputError: 422,
+    EndpointError: 502,
+    UnreadableReplyError: 502,
+}
+
+
+def web_app(hall: Hall, token: str | None) -> ASGIApp:
+    app = FastAPI(openapi_url=None, max_body_size=MAX_REQUEST_BYTES)
+    app.state.hall = hall
+    for routes in (setup_routes, meeting_routes, seat_routes):
+        app.include_router(routes.router)
+    for kind in _STATUS:
+        app.add_exception_handler(kind, _explain)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which is not run
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"))
+    return Guard(app, token)
+
+
+async def _explain(request: Request, error: Exception) -> JSONResponse:
+    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+    unusable = isinstance(error, UnreadableReplyError)
+    detail = f"the model gave nothing usable: {error}" if unusable else str(error)
+    return JSONResponse({"detail": detail}, status)
+
+
+class Server(uvicorn.Server):
+    def __init__(self, hall: Hall, token: str | None = None) -> None:
+        config = uvicorn.Config(
+            web_app(hall, token),
+            loop="asyncio",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # the first address holds the token
+            timeout_graceful_shutdown=3,
+        )
+        super().__init__(config)
+        self.hall = hall
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await self.hall.recover()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self.hall.close()  # first, since uvicorn waits for the open streams
+        await super().shutdown(sockets)

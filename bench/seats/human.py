@@ -1,0 +1,121 @@
+"""A seat held by a person. It waits until somebody hands in the action that it was asked for."""
+
+import asyncio
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tourbench import events as ev
+from tourbench.actions import INTERMEDIATE, Action
+from tourbench.errors import InputError
+from tourbench.events import Event
+from tourbench.itinerary import Itinerary, check_draft, timetable
+from tourbench.models.journal import Journal, Reply
+from tourbench.procedure import Procedure
+from tourbench.view import Briefing, View
+
+
+class OutOfTurnError(InputError):
+    """The request that an action answers is not open."""
+
+
+class _Open(NamedTuple):
+    view: View
+    reply: asyncio.Future[Action]
+
+
+class HumanSeat:
+    """Several requests can be open at once: in a parallel vote, another voter may ask a question.
+
+    An action is in the journal before it is taken. A parallel vote reaches the record only when
+    the voters before it finish, so a meeting that is cut off there finds the action again.
+    """
+
+    def __init__(
+        self, procedure: Procedure, journal: Journal, on_request: Callable[[], None] = lambda: None
+    ) -> None:
+        self.procedure = procedure
+        self.journal = journal
+        self.on_request = on_request
+        self._open: dict[str, _Open] = {}
+        self._taken: dict[str, Action] = {}
+        self._ballot_views: dict[int, View] = {}
+
+    @property
+    def requests(self) -> dict[str, View]:
+        """What the person is being asked, by an id that stays the same across restarts."""
+        return {key: asked.view for key, asked in self._open.items() if not asked.reply.done()}
+
+    async def act(self, view: View) -> Action:
+        if view.ballot and self.procedure.vote_order is None:
+            self._ballot_views[view.prompt.turn] = view
+        key = _request_id(view)
+        if earlier := self.journal.get(key):
+            self.on_request()
+            return Action.model_validate_json(earlier.text)
+        asked = self._open[key] = _Open(view, asyncio.get_running_loop().create_future())
+        self.on_request()
+        try:
+            return await asked.reply
+        finally:
+            del self._open[key]
+            self.on_request()
+
+    def view(self, request: str) -> View:
+        if request not in self.requests:
+            raise OutOfTurnError("that is no longer being asked of you")
+        return self.requests[request]
+
+    def hand_in(self, request: str, action: Action) -> None:
+        """Take `action`, once however often it is sent. A slip is refused, and costs no retry."""
+        if self._taken.get(request) == action:
+            return
+        self._check(action, self.view(request))
+        text = action.model_dump_json(exclude_defaults=True)
+        self.journal.put(request, Reply(text=text, usage=ev.Usage(model="human")))
+        self._taken[request] = action
+        self._open[request].reply.set_result(action)
+
+    def ballot_steps(self, since: int) -> list[Event]:
+        """What the person did and was told in parallel votes, from turn `since` on."""
+        return [
+            event
+            for turn, view in sorted(self._ballot_views.items())
+            if turn >= since
+            for event in view.history(turn)
+            if isinstance(event, ev.Speech)
+            and view.persona.name in (event.seat, getattr(event, "to", None))
+        ]
+
+    def _check(self, action: Action, view: View) -> None:
+        name, prompt = action.action, view.prompt
+        if name not in prompt.allowed:
+            raise InputError(f"action: choose from {', '.join(prompt.allowed)}")
+        if name in ("ask", "answer", "reflect") and not action.message.strip():
+            raise InputError("message: write something first")
+        if name == "search" and not (action.query or "").strip():
+            raise InputError("query: say what to search for")
+        others = [seat for seat in view.briefing.names if seat != prompt.seat]
+        if name == "ask" and action.to not in others:
+            raise InputError(f"to: choose from {', '.join(others)}")
+        if name == "propose" and (faults := plan_in(action, view.briefing).violations):
+            raise InputError("; ".join(fault.detail for fault in faults))
+        scored = name == "score" or (name == "propose" and self.procedure.proposer_scores)
+        if scored and action.score is None:
+            raise InputError("score: give one from 1 to 10")
+        if prompt.candidates and name not in INTERMEDIATE and action.next not in prompt.candidates:
+            raise InputError(f"next: choose from {', '.join(prompt.candidates)}")
+
+
+def plan_in(proposal: Action, briefing: Briefing) -> Itinerary:
+    """The day that a proposal describes, with whatever is wrong with it."""
+    if briefing.catalogue:
+        return timetable(briefing.catalogue, proposal.stops or ())
+    return check_draft(briefing.constraints, proposal.itinerary or ())
+
+
+def _request_id(view: View) -> str:
+    """By the request's place in its turn, which stopping and resuming do not move."""
+    prompt = view.prompt
+    asked = sum(isinstance(e, ev.Prompted | ev.Retried) for e in view.history(prompt.turn))
+    question = view.question and view.question.message
+    return Journal.key("human", prompt.seat, prompt.turn, prompt.duty, asked, question)
