@@ -2,17 +2,19 @@
 
 import { drawer, h } from "./dom.js";
 import { avatar, seatColour } from "./widgets.js";
-import { count, listing, money } from "./words.js";
+import { count, isEmbedded, listing, money } from "./words.js";
 
 const NEAR_END_PX = 80;
 
-export function conversation({ scenario, person }) {
+export function conversation({ scenario, person, seats }) {
   const names = scenario.participants.map(({ name }) => name);
   const places = new Map(scenario.places.map((place) => [place.id, place.name]));
   const list = h("ol.talk", { role: "list" });
   const unsettled = h("ol.talk.unsettled");
   const waiting = h("p.waiting");
-  const element = h("div.conversation", { role: "log", "aria-label": "Conversation", tabindex: 0 }, list, unsettled, waiting);
+  const silence = h("p.silence", "Nothing has been said yet.",
+    seats.some(({ model }) => isEmbedded(model)) && " An embedded model's first reply is slow: it is downloaded once, and then loaded.");
+  const element = h("div.conversation", { role: "log", "aria-label": "Conversation", tabindex: 0 }, list, unsettled, waiting, silence);
   let drawn = 0;
   let following = true;
   let lastTop = 0;
@@ -75,6 +77,7 @@ export function conversation({ scenario, person }) {
       drawn = 0;
     }
     for (; drawn < shown; drawn++) if (entries[drawn].told) add(entries[drawn]);
+    silence.hidden = list.hasChildNodes();
     drawUnsettled(steps);
     drawWaiting(thinking);
     follow();

@@ -11,9 +11,10 @@ import { figure, percent, sentence } from "./words.js";
 export function editor({ meeting, form, me, adopted, path, suggest }) {
   const { scenario } = meeting;
   const kind = scenario.places.length ? catalogueStops(scenario, me.utility) : writtenStops(scenario);
-  const key = `plan/${meeting.id}`;
+  const key = `plan/${meeting.id}/${adopted?.number}`; // a new current plan is a new starting point
   let stops = recall(key) ?? (adopted ? structuredClone(kind.of(adopted)) : []);
   let checks = 0;
+  let end;
   const draft = () => ({ action: "propose", [kind.field]: stops });
   const rows = h("div.stack");
   const verdict = h("div.verdict", { role: "status", "aria-label": "Check of your plan" });
@@ -25,10 +26,11 @@ export function editor({ meeting, form, me, adopted, path, suggest }) {
     if (mine !== checks) return; // a later edit has overtaken this one
     rows.querySelectorAll(".timing").forEach((timing, at) => fill(timing, plan.stops[at] && kind.timing(plan.stops[at])));
     const [worth] = plan.worth ?? [];
+    if (plan.worth) end = plan.stops.at(-1)?.end;
     verdict.className = `verdict ${stops.length < 2 ? "" : plan.violations.length ? "bad" : "good"}`;
     fill(verdict, plan.violations.length
       ? plan.violations.map(({ detail }) => h("p", sentence(kind.explain(detail))))
-      : h("p", `Valid: it ends at ${plan.stops.at(-1).end} and costs ${figure(plan.cost)} ${scenario.constraints.currency}.`,
+      : h("p", `Valid: it ends at ${end} and costs ${figure(plan.cost)} ${scenario.constraints.currency}.`,
         worth && ` It gives you ${figure(worth.points)} points, ${percent(worth.share)} of your best day.`));
   }
 
@@ -66,7 +68,7 @@ export function editor({ meeting, form, me, adopted, path, suggest }) {
   function draw() {
     refill(rows,
       stops.length > 0 && h("ol.stops", { "aria-label": "Your stops" }, stops.map(row)),
-      kind.adder(stops, (stop) => replace([...stops, stop])));
+      kind.adder(stops, (stop) => replace([...stops, stop]), () => end));
   }
 
   function ghostwriter() {
@@ -82,7 +84,8 @@ export function editor({ meeting, form, me, adopted, path, suggest }) {
     });
     const generate = workButton("", "Generate", problem, async () => {
       const ready = { action: "propose", [kind.field]: stops.filter(kind.isBegun) };
-      const written = await post(`${path}/draft`, { model: model.value, instruction: instruction.value, draft: ready });
+      const written = await post(`${path}/draft`, { model: model.value, instruction: instruction.value, draft: ready })
+        .catch((error) => Promise.reject(new Error(kind.explain(error.message))));
       [before, undo.hidden] = [stops, false];
       suggest(written.message);
       replace(written[kind.field]);

@@ -48,7 +48,7 @@ export function personaEditor(form, draft, onChange) {
   function person(persona, at) {
     const face = h("span", avatar(persona.name, at));
     const name = field(form.persona.name, persona);
-    name.addEventListener("input", () => fill(face, avatar(persona.name ?? "", at)));
+    name.addEventListener("input", () => fill(face, avatar(persona.name, at)));
     const role = field(form.persona.role, persona);
     for (const fixed of sealed ? [name, role] : []) fixed.querySelector("[id]").disabled = true;
     const player = modelSelect(["human", ...players], seats[at].model, (model) => {
@@ -73,7 +73,7 @@ export function personaEditor(form, draft, onChange) {
           .filter((spec) => !["name", "role"].includes(spec.name))
           .map((spec) => field(spec, persona, { long: PROSE.includes(spec.name) }))),
         persona.utility && pointsCard(persona.utility),
-        people.length > 2 && h("button.quiet", { type: "button", onclick: leave }, "Remove this person")),
+        people.length > 2 && h("button", { type: "button", onclick: leave }, "Remove this person")),
       h("details",
         h("summary", "Model options"),
         h("div.grid", Object.values(form.seat).map((spec) => field(spec, seats[at], { fallback: null })))));

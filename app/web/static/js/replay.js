@@ -10,7 +10,7 @@ export function replay(entries, signal, onMove) {
   let timer = null;
   const toggle = h("button", { type: "button", onclick: () => (timer ? move(position) : play()) });
   const slider = h("input.grow", { type: "range", min: 0, "aria-label": "Position in the meeting" });
-  const toEnd = h("button.quiet", { type: "button", onclick: () => move(null) }, "Skip to the end");
+  const toEnd = h("button.quiet", { type: "button", onclick: () => move(null) }, "To the end");
   const element = h("div.replay", { role: "group", "aria-label": "Replay" }, toggle, slider, toEnd);
   slider.addEventListener("input", () => move(Number(slider.value)));
 

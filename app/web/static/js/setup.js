@@ -68,7 +68,8 @@ function explain(error) {
     .replace(/participants\[(\d+)\]/, (_, at) => `person ${Number(at) + 1}`)
     .replace("utility", "card")
     .split(".").map((name) => TITLES[name] ?? name.replaceAll("_", " ")).join(", ");
-  throw new Error(error.message.replace(/(?<=^|; )([\w.[\]]+): /g, (_, path) => inWords(path) && `${inWords(path)}: `));
+  const message = error.message.replace(/String should have at least 1 character, got ''|Field required/g, "fill this in");
+  throw new Error(message.replace(/(?<=^|; )([\w.[\]]+): /g, (_, path) => inWords(path) && `${inWords(path)}: `));
 }
 
 async function setupOf(meeting) {

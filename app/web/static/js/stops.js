@@ -35,7 +35,7 @@ export function catalogueStops({ places, constraints: { currency } }, card) {
 const WRITTEN = {
   name: "Place", description: "What you do there",
   arrival: "Arrive at", stay_minutes: "Stay (min)", cost: "Entry",
-  transport_mode: "Get there by", transport_minutes: "Travel (min)", transport_cost: "Fare",
+  transport_mode: "Transport", transport_minutes: "Travel (min)", transport_cost: "Fare",
 };
 
 export function writtenStops({ constraints }) {
@@ -45,14 +45,14 @@ export function writtenStops({ constraints }) {
     name: (stop, at) => `stop ${at + 1}`,
     isBegun: (stop) => stop.name,
     explain: (fault) =>
-      fault.replace(/itinerary\[(\d+)\]\.(\w+)/g, (_, at, name) => `Stop ${Number(at) + 1}, ${WRITTEN[name] ?? label(name)}`),
+      fault.replaceAll("Field required", "fill this in").replace(/(?:draft\.)?itinerary\[(\d+)\]\.(\w+)/g, (_, at, name) => `Stop ${Number(at) + 1}, ${WRITTEN[name] ?? label(name)}`),
     body: (stop, at, edited) =>
       h("div.written", { role: "group", "aria-label": `Stop ${at + 1}`, oninput: edited },
         Object.entries(WRITTEN).map(([name, title]) => field({ name }, stop, { title }))),
     timing: (stop) => `${stop.start}–${stop.end}`,
-    adder(stops, add) {
-      const fresh = { ...(!stops.length && { arrival: constraints.time_window_start }), stay_minutes: 60, cost: 0 };
-      return h("div.row", h("button", { type: "button", "data-key": "add", onclick: () => add(fresh) }, "Add stop"));
+    adder(stops, add, endsAt) {
+      const fresh = () => ({ arrival: endsAt() ?? constraints.time_window_start, stay_minutes: 60, cost: 0 });
+      return h("div.row", h("button", { type: "button", "data-key": "add", onclick: () => add(fresh()) }, "Add stop"));
     },
   };
 }

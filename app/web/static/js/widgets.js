@@ -26,7 +26,7 @@ export const pill = (label, tone = "") => h("span.pill", { class: tone }, label)
 export const seatColour = (at) => `var(--seat-${at % SEAT_COLOURS})`;
 
 export const avatar = (name, at) =>
-  h("span.avatar", { "--seat": seatColour(at), "aria-hidden": "true" }, [...name][0] ?? "?");
+  h("span.avatar", { "--seat": seatColour(at), "aria-hidden": "true" }, [...(name || "?")][0]);
 
 export const card = (title, ...children) =>
   h("section.card", { "aria-label": title }, h("h2", title), children);

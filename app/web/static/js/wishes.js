@@ -37,5 +37,5 @@ export function wishPicker(places, card, said, onChange) {
     h("summary", "Tell them which places you want and avoid"),
     h("small", "Press once to want, twice to avoid. Scripted seats read only this, never your words."),
     chips,
-    h("button.quiet", { type: "button", onclick: fromCard }, "Fill in from my card"));
+    h("button", { type: "button", onclick: fromCard }, "Fill in from my card"));
 }

@@ -12,7 +12,8 @@ export const count = (number, noun) => `${figure(number)} ${noun}${number === 1 
 
 export function money(amount, currency) {
   if (amount === null) return "another currency";
-  return amount ? `${figure(amount)} ${currency}` : "free";
+  const digits = Number.isInteger(amount) ? 0 : 2;
+  return amount ? `${amount.toLocaleString("en", { minimumFractionDigits: digits })} ${currency}` : "free";
 }
 
 export function duration(seconds) {
