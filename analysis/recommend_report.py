@@ -17,7 +17,6 @@ from tourbench.files import write_text
 from tourbench.narration import Line, narrate
 from tourbench.record import Record
 from tourbench.tasks.recommend import Study
-from tourbench.tasks.recommend_systems import SUMMARY
 
 TRANSCRIPTS_AN_ARM = 3
 
@@ -39,7 +38,7 @@ def write_study(findings: Findings, folder: Path) -> dict[str, Table]:
             for item, score in (answer.merit if answer else {}).items()
         ),
     )
-    write_text(folder / SUMMARY, json.dumps(_summary(findings), indent=1) + "\n")
+    write_text(folder / "summary.json", json.dumps(_summary(findings), indent=1) + "\n")
     _plot(findings, folder / "efficiency-fairness")
     page = pages_of("tourbench.analysis").get_template("recommenders.html")
     parts = page.generate(
@@ -86,10 +85,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
     return {
         "format": 1,
         "source": findings.source,
-        "terms": study.terms.model_dump(exclude={"python"})
-        | {"knows": study.cases[0].request.knows},
-        "settings": study.settings.model_dump(),
-        "model": study.model if study.arms else None,
+        "knows": study.cases[0].request.knows,
         "complete": study.failure is None,
         "systems": systems,
     }

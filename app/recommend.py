@@ -57,9 +57,9 @@ def recommend(
         groups: A table of group and user.
         choices: A table of group and the item that it really chose.
     """
-    from tourbench.tasks.folder import RunFolder
     from tourbench.tasks.recommend import conduct, plan_study
-    from tourbench.tasks.recommend_systems import TABLES, check_folder, entrants_of, name_among
+    from tourbench.tasks.recommend_folder import INPUTS, StudyFolder
+    from tourbench.tasks.recommend_systems import entrants_of, name_among
 
     terms, settings = terms or Terms(), settings or Settings()
     roles = [role for role in test or () if role != "offline"]
@@ -72,8 +72,6 @@ def recommend(
         raise InputError("give either --scenarios, or --ratings with its --groups and --choices")
     entrants = entrants_of(recommender or [against] * bool(roles))
     against = name_among(entrants, against)
-    files = [Path(entrant.target) for entrant in entrants if entrant.kind == "file"]
-    check_folder(out, [*files, *filter(None, (ratings, groups, choices))])
     if ratings:
         from tourbench.recommenders.own_groups import read_cohort
 
@@ -87,9 +85,11 @@ def recommend(
     from tourbench.analysis.recommend_report import faults_of, write_study
     from tourbench.analysis.recommend_tables import Findings
 
-    folder = RunFolder(out)
+    folder = StudyFolder(out)
+    files = [Path(entrant.target) for entrant in entrants if entrant.kind == "file"]
     with folder.locked():
-        export_inputs(cohort, out / TABLES)
+        folder.claim(study.design, [*files, *filter(None, (ratings, groups, choices))])
+        export_inputs(cohort, out / INPUTS)
         with progress_bar("Groups") as update:
             conduct(study, folder, links, update)
         _print_tables(write_study(Findings(study, against), out), roles)

@@ -95,7 +95,7 @@ class Names:
 
     @staticmethod
     def _key(name: str) -> str:
-        key = " ".join(fold(name).replace("’", "'").removeprefix("'").split())
+        key = " ".join(fold(name).replace("’", "'").removeprefix("'").split()).rstrip(".")
         whole = key.removesuffix(".0")
         return whole.lstrip("0") or "0" if whole.isdecimal() else key
 

@@ -108,9 +108,9 @@ def _read_choices(path: Path, groups: Names, items: Names) -> dict[str, str]:
 
 
 def _spelling() -> Callable[[str], str]:
-    """Gives every name as it was first written, whatever its letter case now."""
+    """Gives every name as it was first written, whatever its letter case or full stop now."""
     first: dict[str, str] = {}
-    return lambda name: first.setdefault(fold(name), name)
+    return lambda name: first.setdefault(fold(name).rstrip("."), name)
 
 
 def _cell(row: Row, column: str) -> str:

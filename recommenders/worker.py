@@ -42,7 +42,8 @@ def _fault(error: BaseException) -> str:
     last = traceback.extract_tb(error.__traceback__)[-1]
     is_theirs = last.filename != __file__ and not last.filename.startswith("<")
     where = f" ({Path(last.filename).name}, line {last.lineno})" if is_theirs else ""
-    return json.dumps({"fault": f"{type(error).__name__}: {error!s:.300}{where}"})
+    fault = f"{type(error).__name__}: {error!s:.300}{where}"
+    return json.dumps({"fault": fault.encode(errors="replace").decode()})
 
 
 def _serve(target: str, requests: TextIO, answers: TextIO) -> None:

@@ -18,6 +18,7 @@ from tourbench.recommenders.measures import Measures, Yardstick
 from tourbench.seats.policies import is_scripted
 from tourbench.settings import Settings
 from tourbench.tasks.folder import RunFolder, file_stem
+from tourbench.tasks.recommend_folder import Design
 from tourbench.tasks.recommend_meetings import (
     Hearing,
     Role,
@@ -70,6 +71,17 @@ class Study:
         """The language models that it calls, the personas' first."""
         personas = [self.model] if self.arms and not is_scripted(self.model) else []
         return personas + [entrant.target for entrant in self.entrants if entrant.kind == "llm"]
+
+    @property
+    def design(self) -> Design:
+        terms = self.terms.model_dump(exclude={"timeout", "python"})
+        terms["knows"] = self.cases[0].request.knows
+        parts = [
+            *(f"group {case.id}" for case in self.cases),
+            *(f"recommender {e.target}" for e in self.entrants if e.kind == "llm"),
+            *(f"{a.role} test of {a.system} with {self.model}" for a in self.arms if a.system),
+        ]
+        return Design(fixed=terms | self.settings.model_dump(mode="json"), parts=parts)
 
 
 def plan_study(
@@ -177,7 +189,7 @@ class _Conductor:
             settings_for(scenario, study.settings),
             study.model,
             models=dict.fromkeys(scenario.names, model) if model else {},
-            journal=premises.journal(case.id),
+            journal=premises.folder.journal(case.id),
             guest=guest,
         )
         record = await meeting.run_async()

@@ -7,24 +7,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tourbench.errors import InputError
-from tourbench.models.journal import Journal
 from tourbench.recommenders.answers import Recommender
 from tourbench.recommenders.cases import Cohort, Terms
 from tourbench.recommenders.outside import Function, Server, host_of
 from tourbench.recommenders.plans_file import SUFFIXES, PlansFile
 from tourbench.recommenders.strategies import BASELINES, Baseline
 from tourbench.seats.policies import is_scripted
-from tourbench.settings import ModelOptions, SeatSpec, Settings
+from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import keyword, suggestion
 from tourbench.tasks.folder import RunFolder
+from tourbench.tasks.recommend_folder import INPUTS
 
 if TYPE_CHECKING:
     from inspect_ai.model import Model
 
     from tourbench.tasks.run import Connection
-
-TABLES, SUMMARY = "inputs", "recommenders.json"
-_MADE = (TABLES, SUMMARY, "tables", "meetings", "results.jsonl", "report.html")
 
 
 class Entrant(NamedTuple):
@@ -76,18 +73,6 @@ def _entrant(flag: str) -> Entrant:
     )
 
 
-def check_folder(out: Path, inputs: Sequence[Path]) -> None:
-    """Refuse a folder where the study would write over something that it did not make."""
-    made = [out / name for name in _MADE]
-    for path in inputs:
-        if any(path.resolve().is_relative_to(own.resolve()) for own in made):
-            raise InputError(f"{path}: the study would write over it; choose another --out")
-    if not (out / TABLES / "requests.jsonl").exists():
-        for path in (*made, out / "run.json"):
-            if path.exists():
-                raise InputError(f"{out}: holds {path.name} from other work; choose another --out")
-
-
 class Premises(AsyncExitStack):
     """Opens systems and models, and closes them all at the end.
 
@@ -101,11 +86,6 @@ class Premises(AsyncExitStack):
         super().__init__()
         self.folder, self.settings, self.connections = folder, settings, connections
         self.models: dict[str, Model] = {}
-
-    def journal(self, group: str) -> Journal:
-        """A journal's keys leave out the seed and the model's options, so its name holds them."""
-        options = self.settings.model_dump(include={*ModelOptions.model_fields, "seed"})
-        return self.folder.journal(f"{group}-{Journal.key(options)[:8]}")
 
     async def model(self, name: str) -> "Model":
         # Importing inspect takes seconds, which a run without a model need not pay.
@@ -133,7 +113,7 @@ class Premises(AsyncExitStack):
             case "server":
                 return await self.enter_async_context(Server(entrant.target, terms.timeout))
             case "callable":
-                tables = self.folder.path / TABLES
+                tables = self.folder.path / INPUTS
                 function = Function(entrant.target, terms.timeout, tables, terms.python)
                 return await self.enter_async_context(function)
             case "llm":
@@ -142,4 +122,6 @@ class Premises(AsyncExitStack):
 
                 model = await self.model(entrant.target)
                 spec = self.settings.for_seat(SeatSpec(), entrant.target)
-                return Prompted(lambda group: Adapter(model, spec, self.journal(group), "llm"))
+                return Prompted(
+                    lambda group: Adapter(model, spec, self.folder.journal(group), "llm")
+                )

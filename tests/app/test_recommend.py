@@ -93,7 +93,7 @@ def test_the_five_line_example_beats_chance():
     assert value("days", "tags:recommend", "Score") > value("days", "random", "Score") + 10
 
 
-def test_the_lenskit_example_predicts_what_the_average_baseline_cannot():
+def test_the_lenskit_example_serves_groups_better_than_popularity():
     python = ROOT / ".venv" / "lenskit" / "bin" / "python"
     if not python.exists():
         pytest.skip("LensKit is not installed; `make lenskit` gives it an environment")
@@ -101,7 +101,7 @@ def test_the_lenskit_example_predicts_what_the_average_baseline_cannot():
     flags = ("--recommender", example, "--python", python, "--timeout", 300)
     assert recommend("--scenarios", "v1", "--limit", 30, *flags) == 0
     assert value("rankings", "knn", "Answered") == 1
-    assert value("differences", "knn", "nDCG@4") > 0
+    assert value("rankings", "knn", "nDCG@4") > value("rankings", "popularity", "nDCG@4") + 0.1
 
 
 def test_a_callable_that_hangs_crashes_or_talks_rubbish_loses_only_those_groups(capsys):
@@ -288,8 +288,11 @@ def test_the_same_command_resumes_after_an_outage_and_buys_no_call_twice(endpoin
     endpoint.requests.clear()
     assert recommend(*flags) == 0
     assert not paid(endpoint)
-    assert recommend(*flags, "--temperature", 0.1) == 0
-    assert paid(endpoint)
+
+    assert recommend(*flags, "--temperature", 0.1) == 2
+    assert "temperature was None and is now 0.1" in capsys.readouterr().err
+    assert recommend(*IN_HARBOUR) == 2
+    assert "adviser test of average" in capsys.readouterr().err
 
 
 def test_a_model_as_recommender_is_asked_again_and_told_only_what_it_may_know(endpoint):
@@ -303,8 +306,18 @@ def test_a_model_as_recommender_is_asked_again_and_told_only_what_it_may_know(en
     assert not any(p.preferences[:30] in first for p in HARBOUR.participants)
 
 
+def test_a_model_as_recommender_hears_the_meeting_and_speaks_in_it(endpoint):
+    endpoint.respond = lambda request: {"message": "Try this", "ranking": BEST}
+    flags = ("--recommender", f"llm=llm:{endpoint.model}", "--test", "adviser")
+    assert recommend(*IN_HARBOUR, *flags) == 0
+    last = paid(endpoint)[-1]["messages"][0]["content"]
+    assert 'Recommender advises: "Try this"' in last
+    assert "has asked for" in last
+    assert results("llm", "adviser")[0]["answered"]
+
+
 def test_a_systems_name_and_words_stay_text():
-    code = "def recommend(request): raise ValueError('<script>')"
+    code = "def recommend(request): raise ValueError('<script>' + chr(0xD800))"
     assert recommend(*IN_HARBOUR, "--recommender", f"@<b>{system(code)[1]}") == 0
     page = Path("out/report.html").read_text()
     assert "<script>" not in page

@@ -141,8 +141,9 @@ def test_own_groups_are_matched_as_spreadsheets_write_them():
     assert own("Member;a;b;c\n007;5;1;\nBo;2,0;;\nCy;;;3\n").cases[0].request == case.request
 
 
-def test_an_item_in_another_letter_case_is_the_same_item():
-    assert own(RATINGS.replace("Bo,a", "Bo,A")).cases[0].request == own().cases[0].request
+@pytest.mark.parametrize("typed", ["Bo,A", "Bo,a."])
+def test_an_item_in_another_letter_case_or_with_a_full_stop_is_the_same_item(typed):
+    assert own(RATINGS.replace("Bo,a", typed)).cases[0].request == own().cases[0].request
 
 
 @pytest.mark.parametrize(
