@@ -38,6 +38,8 @@ class Recipe:
     """Some places have timed entry, and greedy pooling must score `HARD_POOL_SCORE` or less."""
     constraints: Mapping[str, Any] = field(default_factory=dict)
     """In place of the usual budget, window or date."""
+    paired: bool = True
+    """Otherwise each group has one condition, in turn, and so counts as an independent case."""
 
 
 def build_set(
@@ -119,7 +121,10 @@ class _Town:
         if self.people[leader].id in self.without:
             return []
         scenarios = []
-        for condition in self.recipe.conditions:
+        conditions = self.recipe.conditions
+        for condition in (
+            conditions if self.recipe.paired else [conditions[number % len(conditions)]]
+        ):
             found = next(self._candidates(number, leader, condition), None)
             if found is None:
                 return []

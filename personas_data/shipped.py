@@ -27,7 +27,7 @@ RECIPES = {
     "five": Recipe("five", SEED, 50, seats=5, conditions=("mixed",)),
     "ten": Recipe("ten", SEED, 50, seats=10, conditions=("mixed",)),
     "hard": Recipe("hard", SEED, 50, conditions=("conflicting",), hard=True),
-    "quick": Recipe("quick", SEED, 4, places=10),
+    "quick": Recipe("quick", SEED, 12, places=10, paired=False),
     "dev": Recipe("dev", SEED, 4),
 }
 CHECKSUMS = {
@@ -35,7 +35,7 @@ CHECKSUMS = {
     "five": "d44a63a1bb3f91558fb8538107373d2da3ae9f00d2814e5aad5546a9215d2d8c",
     "ten": "cd507ce8c48d6143698cc12b4e99f571c4c3729e70eb2da84465d1736eee6e2b",
     "hard": "fb617ce10479cd03b2b5cf8822b49ba4cbc876b968b16c2f62f13cae74cb035b",
-    "quick": "624394cc5f747369812f6103a8974155ef3e32f878507787bf146eff7eabdfca",
+    "quick": "d5f8e5b6d29e6cd1b038b34dcd03d53989cb3dc1236b1d914e1465eb79d4d4a3",
     "dev": "382b1e9e5e0f2252a927dccfffe0d9d448c5dd95822967060be1f0ab2fb7549d",
 }
 

@@ -26,6 +26,7 @@ TURNS_A_SEAT = 30
 class Suite:
     name: str
     version: int
+    about: str
     sets: tuple[str, ...]
     settings: Settings
     turns_a_seat: int | None = None
@@ -40,17 +41,14 @@ class Suite:
         return replace(self, seed=seed)
 
     def fixtures(self, asked: Settings | None = None) -> list[Fixture]:
-        """Each scenario once. Who speaks first moves round within groups and between them."""
+        """Each scenario once. Who speaks first moves round within each condition and group."""
         settings = self._settings_with(asked or Settings())
         fixtures = []
-        groups: dict[str | None, int] = {}
-        members: Counter[str | None] = Counter()
+        held: Counter[str | None] = Counter()
         for scenario in self._scenarios():
             seats = len(scenario.participants)
-            rotation = (
-                groups.setdefault(scenario.group, len(groups)) + members[scenario.group]
-            ) % seats
-            members[scenario.group] += 1
+            held[scenario.condition] += 1
+            rotation = (list(held).index(scenario.condition) + held[scenario.condition] - 1) % seats
             limit = {"max_turns": self.turns_a_seat * seats} if self.turns_a_seat else {}
             own = settings.model_copy(update=limit)
             fixtures.append(Fixture(scenario.id, scenario.rotated(rotation), own, rotation))
@@ -78,11 +76,42 @@ class Suite:
 
 
 SUITES = (
-    Suite("quick", 1, ("v1/quick",), Settings(max_turns=15, max_steps=2, message_words=25)),
-    Suite("standard", 1, ("v1",), Settings()),
-    Suite("hard", 1, ("v1/hard",), Settings(show_points=False)),
-    Suite("large", 1, ("v1/five", "v1/ten"), Settings(), turns_a_seat=TURNS_A_SEAT),
-    Suite("open", 1, ("v1-open",), Settings(preset="paper")),
+    Suite(
+        "quick",
+        1,
+        "12 short meetings on small catalogues: a first look, too few to rank near results.",
+        ("v1/quick",),
+        Settings(max_turns=18, max_steps=1, retries=1, message_words=20),
+    ),
+    Suite(
+        "standard",
+        1,
+        "150 meetings of three: 50 each with aligned, mixed and conflicting wishes.",
+        ("v1",),
+        Settings(),
+    ),
+    Suite(
+        "hard",
+        1,
+        "50 conflicting meetings with timed entries, and wishes in words with no points shown.",
+        ("v1/hard",),
+        Settings(show_points=False),
+    ),
+    Suite(
+        "large",
+        1,
+        "100 meetings with mixed wishes: 50 of five people and 50 of ten.",
+        ("v1/five", "v1/ten"),
+        Settings(),
+        turns_a_seat=TURNS_A_SEAT,
+    ),
+    Suite(
+        "open",
+        1,
+        "150 meetings by the AI Tour Meeting paper's protocol, in which models invent the places.",
+        ("v1-open",),
+        Settings(preset="paper"),
+    ),
 )
 
 

@@ -101,7 +101,7 @@ class Dialogue:
     def _word(self, event: Event) -> tuple[Message, ...]:
         words = []
         if isinstance(event, ev.Speech) and event.seat == self.me:
-            words.append(Message("assistant", _as_reply(event)))
+            words.append(Message("assistant", as_reply(event)))
         elif isinstance(event, ev.Fault) and event.seat == self.me:
             words.append(Message("assistant", event.reply or "(no reply)"))
         if news := str(self._macros.news(event)).strip():
@@ -138,7 +138,7 @@ def _in_order_met(view: View, events: Sequence[Event]) -> Sequence[Event]:
     return sorted(events, key=lambda event: opened.get(event.turn, event.turn))
 
 
-def _as_reply(speech: ev.Speech) -> str:
+def as_reply(speech: ev.Speech) -> str:
     """The seat's own action as the JSON object that it sent."""
     if isinstance(speech, ev.Voted):
         action = "score" if speech.accept is None else "accept" if speech.accept else "reject"

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from tourbench.actions import Action
 from tourbench.catalogue import Catalogue
 from tourbench.plans import Floats
 from tourbench.scenario import Card, Persona
 from tourbench.seats.scripted import ScriptedSeat
 from tourbench.state import Wishes, following
 from tourbench.view import View
-from tourbench.welfare import SHARE_FLOOR, card_points, to_shares
+from tourbench.welfare import SHARE_FLOOR, card_points, nash_welfare, to_shares
 
 TURNS_A_CONCESSION = 3
 GREED = (1.0, 0.5, 0.0)
@@ -33,6 +34,14 @@ class NegotiatorSeat(ScriptedSeat):
         self._own = _log_share(self.shares)
         self._heard: dict[str, Wishes] = {}
         self._fairness = self._own
+
+    async def act(self, view: View) -> Action:
+        action = await super().act(view)
+        if view.settings.max_steps > 1 or self.name in view.wishes:
+            return action
+        told = self.telling("answer", "")  # nobody can ask, so it says unasked
+        wishes = {"wants": told.wants, "avoids": told.avoids}
+        return action.model_copy(update=wishes | {"message": f"{action.message} {told.message}"})
 
     def question(self, view: View) -> str | None:
         others = following(view.briefing.travellers, self.name)
@@ -72,6 +81,10 @@ class NegotiatorSeat(ScriptedSeat):
 
     def _appeal(self, view: View) -> Floats:
         """The sum of log shares: its own exactly, and the others' as their lists suggest."""
+        if cards := view.briefing.cards:  # planning alone, it has nobody to bargain with
+            return nash_welfare(
+                to_shares(np.stack([card_points(c, self.plans) for c in cards.values()]))
+            )
         heard = {name: wishes for name, wishes in view.wishes.items() if name != self.name}
         if heard != self._heard:
             guesses = (to_shares(card_points(_guess(w), self.plans)) for w in heard.values())

@@ -13,6 +13,8 @@ from tourbench.shapes import keyword
 CHARS_A_WORD = 8
 MAX_WISHES = 10
 MAX_OPEN_STOPS = 12
+# A small embedded model fills any list to its bound, so its lists are held to a usual day's.
+EMBEDDED_STOPS, EMBEDDED_WISHES = 5, 3
 
 
 class ReplyForm:
@@ -73,7 +75,8 @@ class ReplyForm:
                 required[name] = field if all(name in other for other in needs) else nullable(field)
         if not self._places:
             return object_of(required)
-        wishes = {"type": "array", "items": one_of(*self._places), "maxItems": MAX_WISHES}
+        most = EMBEDDED_WISHES if self.dialect == "embedded" else MAX_WISHES
+        wishes = {"type": "array", "items": one_of(*self._places), "maxItems": most}
         return object_of(required, {"wants": wishes, "avoids": wishes})
 
     def _needs(self, action: ActionName, candidates: tuple[str, ...]) -> dict[str, Schema]:
@@ -85,14 +88,18 @@ class ReplyForm:
             left_out = None if self.dialect == "hosted" else self.seat
             fields["to"] = one_of(*(n for n in self.procedure.briefing.names if n != left_out))
         elif action == "propose" and self._places:
-            fields["stops"] = _list_of(one_of(*self._places), max(MIN_STOPS, len(self._places)))
+            fields["stops"] = self._day_of(one_of(*self._places), len(self._places))
         elif action == "propose":
-            fields["itinerary"] = _list_of(self._stop(), MAX_OPEN_STOPS)
+            fields["itinerary"] = self._day_of(self._stop(), MAX_OPEN_STOPS)
         if action == "score" or (action == "propose" and self.procedure.proposer_scores):
             fields["score"] = one_of(*range(LOWEST_SCORE, HIGHEST_SCORE + 1))
         if candidates and action not in (*INTERMEDIATE, "answer"):
             fields["next"] = one_of(*candidates)
         return fields
+
+    def _day_of(self, stop: Schema, most: int) -> Schema:
+        most = min(most, EMBEDDED_STOPS) if self.dialect == "embedded" else most
+        return {"type": "array", "items": stop, "minItems": MIN_STOPS, "maxItems": most}
 
     def _stop(self) -> Schema:
         minutes = {"type": "integer", "minimum": 0, "maximum": 1440}
@@ -120,10 +127,6 @@ class ReplyForm:
     def _places(self) -> tuple[str, ...]:
         catalogue = self.procedure.briefing.catalogue
         return tuple(catalogue.index) if catalogue else ()
-
-
-def _list_of(item: Schema, most: int) -> Schema:
-    return {"type": "array", "items": item, "minItems": MIN_STOPS, "maxItems": most}
 
 
 def _without_nulls(stop: Any) -> Any:
