@@ -42,6 +42,7 @@ def import_places(
     travel: Path | None = None,
     osrm: str | None = None,
     osrm_profile: str = "foot",
+    credit: str | None = None,
 ) -> None:
     """Make a city's catalogue from your own file of places.
 
@@ -65,6 +66,7 @@ def import_places(
         travel: A table of minutes between places: from, to, minutes and fare, or a grid.
         osrm: An OSRM server to ask for those minutes, such as http://localhost:5000.
         osrm_profile: The profile in the server's address.
+        credit: Whom the places are from, and their licence. It goes with every set made of them.
     """
     out = out or Path(f"{file.stem}.city.json")
     check_free(out)
@@ -80,6 +82,7 @@ def import_places(
         travel=travel,
         osrm=osrm,
         osrm_profile=osrm_profile,
+        credit=credit,
     )
     with progress_bar("Importing") as progress:
         city = import_city(file, choices, progress)

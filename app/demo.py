@@ -50,13 +50,8 @@ def demo(*, model: str = DEMO_MODEL, out: Path | None = None) -> int:
         else:
             screen.console.print("\nNo plan was adopted.")
         screen.print_shares(record.assessment)
-        rows = [
-            (
-                model.rpartition("/")[2],
-                f"{record.assessment.score:.1f}",
-                f"this meeting: {summary.source}",
-            )
-        ]
+        short_name = model.rpartition("/")[2]
+        rows = [(short_name, f"{record.assessment.score:.1f}", f"this meeting: {summary.source}")]
         rows += [(name, f"{score:.1f}", "scripted baseline") for name, score in baselines.items()]
         screen.print_table("Coordination score", ("Seats", ">Score", "From"), rows)
         screen.print_timetable("The best possible plan", Welfare(scenario).optimum, currency)

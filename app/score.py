@@ -23,7 +23,7 @@ def score(
     """Score one plan exactly, beside the best possible one.
 
     Args:
-        scenario: A scenario file or a shipped set.
+        scenario: A shipped set, a file, a dataset's folder or hf://OWNER/NAME.
         stops: Place ids or names in visiting order, between commas.
         id: Which scenario, where there are several.
         json: Print one JSON object.

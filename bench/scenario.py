@@ -225,6 +225,9 @@ class Scenario(Written):
                 if place not in ids:
                     hint = suggestion(place, ids)
                     raise ValueError(f"{field}.places: unknown place {place!r}{hint}")
+            # The hash ignores the order of keys, so prompts and scripted seats must not see it.
+            values = persona.utility.places
+            values.update({place: values.pop(place) for place in ids if place in values})
 
 
 def _check_unique(field: str, key: str, values: Iterable[str]) -> None:

@@ -8,10 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tourbench.money import figure
 
+# The line breaks that JSON itself leaves as they are.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
 
 def quoted(value: Any) -> str:
     """As JSON, so that no text from a seat can pass for a line of the prompt."""
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).translate(_LINE_BREAKS)
 
 
 @cache

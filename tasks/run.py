@@ -196,7 +196,7 @@ def default_folder(manifest: Manifest) -> Path:
 def _evaluate(host: _KeepingHost, manifest: Manifest, connection: Connection) -> str | None:
     main = manifest.models[0]
     embedded = any(dialect_of(name) == "embedded" for name in manifest.models)
-    (log,) = inspect_ai.eval(
+    logs = inspect_ai.eval(
         task_for(host, name="tourbench/meeting"),
         model=open_model(main, connection.base_url, memoize=False, **connection.model_args),
         log_dir=str(host.folder.path / "logs"),
@@ -211,10 +211,10 @@ def _evaluate(host: _KeepingHost, manifest: Manifest, connection: Connection) ->
     )
     if host.fatal:
         return str(host.fatal)
-    if log.status == "cancelled":
+    if not logs or logs[0].status == "cancelled":  # a second Ctrl-C leaves no log
         return "interrupted"
     errors = (row.error for row in host.rows.values() if row.error)
-    return next(errors, log.error.message if log.error else None)
+    return next(errors, logs[0].error.message if logs[0].error else None)
 
 
 async def check_endpoints(models: Sequence[str], connection: Connection) -> None:

@@ -15,6 +15,7 @@ from tourbench.files import write_text
 from tourbench.money import read_currency
 from tourbench.personas_data.city import MAX_LISTINGS, City, Listing
 from tourbench.personas_data.importing.assumptions import Assumptions, read_assumptions
+from tourbench.personas_data.importing.kinds import OSM_KEYS
 from tourbench.personas_data.importing.legs import read_legs
 from tourbench.personas_data.importing.listings import (
     listing_of,
@@ -35,6 +36,8 @@ ID_CHARACTERS = 32
 
 Progress = Callable[..., None]
 
+OSM_CREDIT = "Places © OpenStreetMap contributors, under the Open Database License."
+
 
 class Choices(Frozen):
     """What the user says about a file. The options of `tourbench data import` explain each."""
@@ -50,6 +53,7 @@ class Choices(Frozen):
     travel: Path | None = None
     osrm: str | None = None
     osrm_profile: str = "foot"
+    credit: str | None = None
 
 
 def import_city(
@@ -80,9 +84,10 @@ def import_city(
         "skipped": dict(skipped),
         "assumed": assumptions.model_dump(),
     }
-    city = validated(
-        City, fields | money | {"places": places, "metadata": {"import": record}}, "the options"
-    )
+    is_osm = path.suffix.lower() == ".geojson" and any(key in table.columns for key in OSM_KEYS)
+    credit = choices.credit or (OSM_CREDIT if is_osm else None)
+    metadata = {"import": record, **({"credit": credit} if credit else {})}
+    city = validated(City, fields | money | {"places": places, "metadata": metadata}, "the options")
     try:
         check_currency(money, currency)
     except ValueError as error:
