@@ -90,7 +90,7 @@ def label_scale(axes: Axes, label: str, scale: Scale) -> None:
     low, high = axes.get_ylim()
     axes.set_ylim(0 if scale.rate else max(low, scale.least), min(high, scale.most))
     axes.set_ylabel(label)
-    axes.grid(axis="y")
+    axes.grid(visible=True, axis="y")
     if scale.percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     else:

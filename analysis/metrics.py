@@ -109,6 +109,7 @@ def _satisfaction(row: Row) -> Reading | None:
 
 METRICS = {
     "score": Metric("Coordination score", _field("score"), Scale(most=100)),
+    "own_share": Metric("Own share", _field("own_share"), SHARE),
     "left_out_rate": Metric("Left out", _field("left_out", "seats"), RATE, "people"),
     "completion": Metric("Completion", _field("completed"), RATE),
     "consensus": Metric("Consensus", _field("consensus"), RATE),
@@ -120,6 +121,9 @@ METRICS = {
         _field("invalid_first_attempts", "first_attempts"),
         RATE,
         "attempts",
+    ),
+    "against_interest_rate": Metric(
+        "Votes against interest", _field("votes_against_interest", "contested_votes"), RATE, "votes"
     ),
     "satisfaction": Metric("Satisfaction", _satisfaction, RATING, "people", judged=True),
     "satisfaction_with_plan": Metric(
@@ -140,10 +144,14 @@ MINUTES = Metric("Minutes", lambda row: None if row.seconds is None else (row.se
 
 
 def applicable(keys: Sequence[str], rows: Sequence[Row]) -> list[str]:
-    """Without the grounded metrics where there are no cards, and costs where there is no model."""
+    """Without the metrics that these meetings cannot have, such as costs with no model."""
     absent = set()
     if all(row.track == "open" for row in rows):
         absent |= {"score", "left_out_rate"}
+    if not any(row.focal for row in rows):
+        absent.add("own_share")
+    if not any(row.contested_votes for row in rows):
+        absent.add("against_interest_rate")
     if not any(row.calls for row in rows):
         absent |= {"input_tokens", "output_tokens", "minutes"}
     return [key for key in keys if key not in absent]

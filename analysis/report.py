@@ -1,12 +1,13 @@
 """`summary.json` and `report.html`: one self-contained page about a run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from tourbench.analysis.baselines import BASELINES, Baselines, baselines_for
 from tourbench.analysis.facts import ballots_of, proposals_of
 from tourbench.analysis.failures import Failure, cause_of, failures_of
+from tourbench.analysis.gaps import gap_table
 from tourbench.analysis.intervals import Estimate
 from tourbench.analysis.metrics import METRICS, applicable
 from tourbench.analysis.pages import pages_of
@@ -15,6 +16,7 @@ from tourbench.analysis.summary import Summary, summarise
 from tourbench.analysis.tables import INTERVALS_NOTE, Cell, Table
 from tourbench.files import write_text
 from tourbench.narration import narrate
+from tourbench.record import Record
 from tourbench.tasks.folder import RunFolder
 from tourbench.tasks.rows import Row
 from tourbench.welfare import LEFT_OUT_BELOW, Welfare
@@ -52,10 +54,12 @@ def write_report(
         results=_results_table(run),
         baselines=baselines,
         about_baselines=BASELINES,
+        gaps=gap_table(folder, rows),
         failures=failures,
         examples=EXAMPLES,
         anchors={row.id: f"meeting-{at}" for at, row in enumerate(shown, 1)},
-        meetings=_meetings(folder, shown),
+        # One at a time, so that the records are never all in memory.
+        meetings=(meeting_parts(row, folder.record(row.id)) for row in shown),
         left_out_below=LEFT_OUT_BELOW,
     )
     write_text(folder.path / "report.html", parts)
@@ -92,16 +96,14 @@ def _chosen(rows: Sequence[Row], failures: Sequence[Failure], most: int) -> list
     return [row for row in rows if row.id in ids]
 
 
-def _meetings(folder: RunFolder, rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
-    """One at a time, so that the records are never all in memory."""
-    for row in rows:
-        record = folder.record(row.id)
-        meeting: dict[str, Any] = {"row": row, "record": record, "cause": cause_of(row)}
-        if record:
-            meeting |= {
-                "lines": narrate(record.events),
-                "ballots": ballots_of(record),
-                "proposals": list(proposals_of(record)),
-                "optimum": Welfare(record.scenario).optimum if record.scenario.places else None,
-            }
-        yield meeting
+def meeting_parts(row: Row, record: Record | None) -> dict[str, Any]:
+    """What the macros of `meeting.html` show."""
+    meeting: dict[str, Any] = {"row": row, "record": record, "cause": cause_of(row)}
+    if record:
+        meeting |= {
+            "lines": narrate(record.events),
+            "ballots": ballots_of(record),
+            "proposals": list(proposals_of(record)),
+            "optimum": Welfare(record.scenario).optimum if record.scenario.places else None,
+        }
+    return meeting

@@ -52,7 +52,7 @@ def run(
 
     Args:
         model: An inspect model name, `local/HUB_ID_OR_FOLDER` or `scripted/POLICY`.
-        scenarios: A shipped set or a scenario file. The set v1 unless given.
+        scenarios: A shipped set (by default v1), a file, a dataset's folder or hf://OWNER/NAME.
         limit: Use only the first N scenarios.
         out: The run's folder. By default, one under runs/ that is named after the run.
         seat: One seat's own model and options, as SEAT=MODEL,option=value. SEAT is a name or a
@@ -141,7 +141,7 @@ def print_summary(summary: "Summary") -> None:
     rows = [
         (metric.label, metric.words(found.value), metric.interval(found), metric.over(found))
         for key, metric in METRICS.items()
-        if (found := summary.metrics[key]).n
+        if (found := summary.metrics[key]).n and (found.value or not key.endswith("_tokens"))
     ]
     if rows:
         title = f"{', '.join(summary.models)}: figures from {summary.source}"
