@@ -1,5 +1,6 @@
 """The `tourbench` command. A subcommand's module is imported only when it is called."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -16,6 +17,7 @@ app = App(
     version=lambda: version("tourbench"),
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for name, target, summary in (
     ("demo", "demo:demo", "Watch one meeting on the embedded model, then see its score."),
@@ -29,20 +31,23 @@ for name, target, summary in (
     ("recommend", "recommend:recommend", "Compare group recommenders, yours among them."),
     ("serve", "serve:serve", "Set up a meeting in the browser, watch it, and take a seat."),
     ("data", "data:data", "Make, check and share scenario sets."),
+    ("leaderboard", "leaderboard:leaderboard", "Bundle, verify and publish results."),
 ):
     app.command(f"tourbench.app.{target}", name=name, help=summary)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 for complete work, 1 for incomplete work, 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name may not fit the terminal's encoding
     try:
         return app(sys.argv[1:] if arguments is None else arguments, exit_on_error=False) or 0
     except CycloptsError:
         return BAD_INPUT
-    except (InputError, EndpointError) as error:
+    except (InputError, EndpointError, OSError) as error:
         from tourbench.app.screen import errors, plain
 
         errors.print(plain(f"error: {error}"), soft_wrap=True)
-        return BAD_INPUT if isinstance(error, InputError) else INCOMPLETE
+        return INCOMPLETE if isinstance(error, EndpointError) else BAD_INPUT
     except KeyboardInterrupt:
         return INCOMPLETE

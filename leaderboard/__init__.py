@@ -1,0 +1,1 @@
+"""Result bundles, their verification, and the static site."""

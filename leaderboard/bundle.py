@@ -1,0 +1,156 @@
+"""A bundle: one complete suite run in one small file, with nothing private in it.
+
+It is xz-compressed JSON Lines: a heading, then a line for each meeting. Scenarios are left out,
+because the suite's version fixes them.
+"""
+
+import datetime as dt
+import json
+import lzma
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal, Self
+
+from tourbench.analysis.runs import SavedRun
+from tourbench.errors import InputError
+from tourbench.events import Called, Event
+from tourbench.files import parse_json
+from tourbench.seats.policies import is_scripted
+from tourbench.shapes import Frozen, validated
+from tourbench.tasks.folder import Manifest, file_stem
+from tourbench.tasks.rows import Row
+from tourbench.tasks.suites import MODEL_OPTIONS
+
+SUFFIX = ".jsonl.xz"
+MAX_BUNDLE_BYTES = 500 * 2**20
+"""Unpacked. The largest suite, with every turn used, comes to about a fifth of this."""
+
+JUDGED = {"judge", "satisfaction", "victims", "victim_threshold", "judge_error"}
+
+_PUBLIC_NAME = re.compile(r"\w[\w.:@+-]*(/\w[\w.:@+-]*){0,4}")
+_ADDRESS = re.compile(r"localhost|\d+\.\d+\.\d+\.\d+")
+_SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD|BASE_URL")
+
+
+class Heading(Frozen):
+    format: Literal[1] = 1
+    release: str
+    """Of the tourbench that made the bundle."""
+    date: dt.date
+    run: Manifest
+    judge_prompt_version: int | None = None
+
+
+class Entry(Frozen):
+    row: Row
+    events: tuple[Event, ...]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    heading: Heading
+    entries: tuple[Entry, ...]
+
+    @property
+    def run(self) -> Manifest:
+        return self.heading.run
+
+    @property
+    def rows(self) -> list[Row]:
+        return [entry.row for entry in self.entries]
+
+    @property
+    def options(self) -> dict[str, object]:
+        """How the model was called, where that was not left to its provider."""
+        return self.run.settings.model_dump(include=set(MODEL_OPTIONS), exclude_none=True)
+
+    @property
+    def file_name(self) -> str:
+        run = self.run
+        parts = [run.suite, "focal" if run.partner else "self", run.model]
+        parts += [f"{name}-{value}" for name, value in sorted(self.options.items())]
+        parts += [
+            self.entries[0].row.judge,
+            None if run.suite_seed is None else f"seed-{run.suite_seed}",
+        ]
+        name = "-".join(str(part) for part in parts if part)
+        return file_stem(re.sub("[/.]", "-", name).lower()) + SUFFIX
+
+    @classmethod
+    def of(cls, run: SavedRun, name: str | None = None) -> Self:
+        """`name` stands for the model everywhere, for one whose own name is a path."""
+        manifest, where = run.manifest, run.folder.path
+        if manifest.suite is None or manifest.control:
+            raise InputError(f"{where}: only a run made with --suite can be ranked")
+        if not run.complete:
+            raise InputError(f"{where}: the run is incomplete; repeat its command to finish it")
+        if name and (is_scripted(name) or is_scripted(manifest.model)):
+            raise InputError("--name: scripted seats keep their names, and no model may take one")
+        model = name or str(manifest.model)
+        if not _is_public(model):
+            raise InputError(f"{where}: the model {model!r} is a path or address; give a --name")
+        entries = []
+        for row, record in run.records():
+            if row.track == "grounded":  # it is ranked by the exact score alone
+                row = row.model_copy(update=dict.fromkeys(JUDGED))
+            elif run.panel and not row.satisfaction:
+                raise InputError(f"{where}: {row.id!r} is not judged; run tourbench judge on it")
+            elif not all(map(_is_public, run.panel.judges if run.panel else ())):
+                raise InputError(f"{where}: the judge {row.judge!r} is a path or address")
+            entries.append(Entry(row=row, events=tuple(_renamed(e, model) for e in record.events)))
+        heading = Heading(
+            release=version("tourbench"),
+            date=dt.date.today(),
+            run=manifest.model_copy(update={"model": model}),
+            judge_prompt_version=run.panel and entries[0].row.judge and run.panel.prompt_version,
+        )
+        return cls(heading, tuple(entries))
+
+    def save(self, path: Path) -> None:
+        text = "".join(self._lines())
+        for variable, value in os.environ.items():
+            if _SECRET_VARIABLE.search(variable) and len(value) >= 12 and value in text:
+                raise InputError(
+                    f"the records hold the value of {variable}, so they are not bundled"
+                )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(lzma.compress(text.encode()))
+
+    def _lines(self) -> Iterator[str]:
+        for part in (self.heading, *self.entries):
+            yield json.dumps(part.model_dump(mode="json"), separators=(",", ":")) + "\n"
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with lzma.open(path) as file:
+                data = file.read(MAX_BUNDLE_BYTES + 1)
+            if len(data) > MAX_BUNDLE_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_BUNDLE_BYTES >> 20} MB")
+            first, *rest = data.decode().strip().split("\n")
+        except (OSError, EOFError, ValueError, lzma.LZMAError) as error:
+            raise InputError(f"{path}: not a readable bundle: {error}") from None
+        heading = validated(Heading, parse_json(first, str(path)), f"{path}, line 1")
+        sources = (f"{path}, line {number}" for number in range(2, len(rest) + 2))
+        return cls(
+            heading,
+            tuple(
+                validated(Entry, parse_json(line, source), source)
+                for line, source in zip(rest, sources, strict=True)
+            ),
+        )
+
+
+def _is_public(model: str) -> bool:
+    is_folder = model.startswith("local/") and Path(model.removeprefix("local/")).is_dir()
+    return bool(_PUBLIC_NAME.fullmatch(model)) and not is_folder and not _ADDRESS.search(model)
+
+
+def _renamed(event: Event, model: str) -> Event:
+    if not isinstance(event, Called):
+        return event
+    return event.model_copy(update={"usage": event.usage.model_copy(update={"model": model})})

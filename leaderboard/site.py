@@ -1,0 +1,120 @@
+"""The leaderboard as static pages, which load nothing from elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tourbench.analysis import figures
+from tourbench.analysis.metrics import METRICS, applicable
+from tourbench.analysis.pages import pages_of
+from tourbench.analysis.report import meeting_parts
+from tourbench.analysis.runs import by_condition
+from tourbench.files import write_text
+from tourbench.leaderboard.board import Division, Standing, divisions_of, ranked_by
+from tourbench.leaderboard.bundle import SUFFIX, Bundle
+from tourbench.leaderboard.verifying import fixtures_of, record_of
+from tourbench.tasks.suites import SUITES
+from tourbench.welfare import LEFT_OUT_BELOW
+
+_PAGES = pages_of("tourbench.leaderboard")
+_COLUMNS = ("own_share", "left_out_rate", "consensus", "constraint_error_rate", "input_tokens")
+_SHOWN_FIRST = ("standard", "hard", "large", "open", "quick")
+
+
+def build_site(bundles: Sequence[Bundle], out: Path) -> Path:
+    """Write the pages for bundles that have been verified, and return the first."""
+    sections = []
+    divisions = divisions_of(bundles)
+    for number, division in enumerate(sorted(divisions, key=_place), 1):
+        standings = divisions[division]
+        rows = [row for standing in standings for row in standing.bundle.rows]
+        headline = ranked_by(standings[0].bundle)
+        columns = [METRICS[key] for key in applicable(_COLUMNS, rows) if METRICS[key] != headline]
+        conditions = list(by_condition(rows))
+        sections.append(
+            {
+                "division": division,
+                "about": next(suite.about for suite in SUITES if suite.label == division.suite),
+                "standings": standings,
+                "headline": headline,
+                "columns": columns,
+                "conditions": conditions if len(conditions) > 1 else [],
+                "plot": _plot(standings, out / f"tokens-{number}"),
+            }
+        )
+        for standing in standings:
+            page = _PAGES.get_template("entry.html").generate(
+                standing=standing,
+                division=division,
+                metrics=[METRICS[key] for key in applicable(list(METRICS), standing.bundle.rows)],
+                samples=_samples(standing.bundle),
+                left_out_below=LEFT_OUT_BELOW,
+            )
+            write_text(out / page_of(standing.bundle), page)
+    write_text(out / "sort.js", _PAGES.get_template("sort.js").render())
+    index = _PAGES.get_template("index.html")
+    write_text(
+        out / "index.html",
+        index.generate(sections=sections, page_of=page_of, by_condition=by_condition),
+    )
+    return out / "index.html"
+
+
+def page_of(bundle: Bundle) -> str:
+    return bundle.file_name.removesuffix(SUFFIX).replace("#", "-") + ".html"
+
+
+def _place(division: Division) -> tuple[Any, ...]:
+    name, _, version = division.suite.partition("@")
+    return _SHOWN_FIRST.index(name), -int(version), division.focal, division.judge or ""
+
+
+def _samples(bundle: Bundle) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Chosen by rule, so that nobody picks the flattering ones."""
+    metric, fixtures = ranked_by(bundle), fixtures_of(bundle)
+    order = sorted(range(len(fixtures)), key=lambda at: metric.reading(bundle.entries[at].row))
+    for label, at in (("best", order[-1]), ("median", order[len(order) // 2]), ("worst", order[0])):
+        entry = bundle.entries[at]
+        yield label, meeting_parts(entry.row, record_of(fixtures[at], entry))
+
+
+def _plot(standings: Sequence[Standing], stem: Path) -> str | None:
+    """Score against tokens. Scripted seats take none, so they are lines across the plot."""
+    models = [standing for standing in standings if not standing.is_baseline]
+    if not models:
+        return None
+    metric = ranked_by(models[0].bundle)
+    source = "real model runs (points) and scripted seats (lines)"
+    with figures.drawing(
+        stem, source, width=4.6, height=3.2, note="Bars are 95% intervals."
+    ) as figure:
+        axes = figure.subplots()
+        for series, standing in enumerate(models):
+            rows = standing.bundle.rows
+            tokens = sum((row.input_tokens or 0) + (row.output_tokens or 0) for row in rows)
+            name = str(standing.bundle.run.model).rpartition("/")[2]
+            figures.plot_estimates(
+                axes, [tokens / len(rows) / 1000], [metric.estimate(rows)], series, name
+            )
+        for standing in standings:
+            if standing.is_baseline:
+                level = metric.estimate(standing.bundle.rows).value or 0
+                axes.axhline(
+                    level, color=figures.SOFT, linewidth=0.6, linestyle="--", clip_on=False
+                )
+                name = str(standing.bundle.run.model).rpartition("/")[2]
+                axes.annotate(
+                    name,
+                    (0.01, level),
+                    xycoords=("axes fraction", "data"),
+                    va="bottom",
+                    fontsize=6.5,
+                    color=figures.SOFT,
+                )
+        axes.set_xlim(0, axes.get_xlim()[1] * 1.15)
+        axes.set_ylim(bottom=metric.scale.least)
+        axes.set_xlabel("Thousand tokens a meeting, input and output")
+        figures.label_scale(axes, metric.label, metric.scale)
+        axes.grid(visible=False)
+        figure.legend(loc="outside upper center", ncols=2)
+    return f"{stem.name}.svg"

@@ -1,0 +1,163 @@
+import json
+import lzma
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tourbench.app.cli import main
+from tourbench.leaderboard.board import bundles_in, divisions_of
+from tourbench.leaderboard.bundle import Bundle
+from tourbench.leaderboard.verifying import faults_in
+
+from support import ROOT, allowed_in
+
+RESULTS = ROOT / "leaderboard" / "results"
+COMMITTED = bundles_in([RESULTS])
+
+
+def committed(part):
+    (path,) = (path for path in COMMITTED if re.search(part, path.name))
+    return path
+
+
+def edited(path, edit):
+    lines = [json.loads(line) for line in lzma.decompress(path.read_bytes()).splitlines()]
+    edit(lines)
+    Path("edited.jsonl.xz").write_bytes(
+        lzma.compress("\n".join(map(json.dumps, lines)).encode(), preset=0)
+    )
+    return "edited.jsonl.xz"
+
+
+def erratic(request):
+    text = "\n".join(message["content"] for message in request["messages"])
+    dice, allowed = random.Random(text), allowed_in(request)
+    places = re.findall(r"^(\w+): .*, \d+ min$", text, re.MULTILINE)
+    if not allowed or dice.random() < 0.1:
+        return "<b>Prose</b>"
+    reply = {"action": dice.choice(allowed), "message": "<script>x</script>", "query": "museum"}
+    names = re.search(r"Travellers: (.*?)\. ", text)[1].split(", ")
+    return reply | {
+        "stops": dice.choices(places, k=3),
+        "to": dice.choice(names),
+        "wants": places[:1],
+    }
+
+
+@pytest.mark.parametrize("path", COMMITTED, ids=lambda path: path.name)
+def test_every_committed_bundle_verifies(path):
+    bundle = Bundle.load(path)
+    assert faults_in(bundle) == []
+    assert path.name == bundle.file_name
+
+
+@pytest.mark.parametrize("play", ["self", "focal"])
+def test_a_models_run_is_bundled_without_anything_private_and_shown_as_text(endpoint, play):
+    endpoint.respond = erratic
+    assert (
+        main(["run", "--suite", "quick", "--play", play, "--model", endpoint.model, "--out", "out"])
+        == 0
+    )
+    assert main(["leaderboard", "add", "out", "--board", "board", "--name", "lab/model-1"]) == 0
+    (path,) = Path("board").iterdir()
+    text = lzma.decompress(path.read_bytes()).decode()
+    assert not re.search(f"sk-loopback|127.0.0.1|openai-api|{re.escape(str(Path.cwd()))}", text)
+    assert main(["leaderboard", "build", "--board", "board"]) == 0
+    pages = "".join(page.read_text() for page in Path("site").glob("*.html"))
+    assert "self-reported" in pages
+    assert "&lt;script&gt;x" in pages
+    assert "<script>x" not in pages
+
+
+def first(lines, kind):
+    return next(event for line in lines[1:] for event in line["events"] if event["kind"] == kind)
+
+
+def flip(event, field):
+    event[field] = not event[field]
+
+
+@pytest.mark.parametrize(
+    ("edit", "fault"),
+    [
+        (lambda lines: lines[1]["row"].update(score=99.5), "score is given as 99.5"),
+        (lambda lines: lines[1]["row"].update(input_tokens=1), "input_tokens is given as 1"),
+        (lambda lines: lines[1]["row"].update(group="mine"), "group is given as 'mine'"),
+        (lambda lines: lines.pop(3), "1 of the suite's 12 meetings are missing"),
+        (lambda lines: lines.append(lines[1]), "twice"),
+        (
+            lambda lines: flip(first(lines, "tallied"), "passed"),
+            "(tallied) is not what a replay gives",
+        ),
+        (lambda lines: first(lines, "proposed")["itinerary"].update(cost=0.5), "(proposed) is not"),
+        (lambda lines: lines[1]["events"].pop(), "does not end as a replay does"),
+        (
+            lambda lines: lines[1].update(events=lines[1]["events"][:1]),
+            "not one that the rules could give",
+        ),
+        (
+            lambda lines: lines[0]["run"]["settings"].update(max_turns=99),
+            "settings are not those of quick@1",
+        ),
+        (lambda lines: lines[0]["run"].update(suite="quick@9"), "there is no 'quick@9'"),
+        (lambda lines: lines[0]["run"].update(suite="quick"), "names no version"),
+        (
+            lambda lines: lines[0]["run"].update(model="scripted/oracle"),
+            "is not what a replay gives",
+        ),
+        (lambda lines: lines[0]["run"].update(partner="scripted/oracle"), "ranked only with"),
+        (lambda lines: lines[0]["run"].update(partner="scripted/partner"), "meeting 'quick-00"),
+    ],
+)
+def test_a_tampered_bundle_is_rejected(edit, fault, capsys):
+    assert main(["leaderboard", "verify", edited(committed("quick.*135m"), edit)]) == 1
+    assert fault in capsys.readouterr().out
+
+
+def test_what_is_not_a_bundle_is_bad_input(capsys):
+    Path("junk.jsonl.xz").write_text("junk")
+    assert main(["leaderboard", "verify", "junk.jsonl.xz"]) == 2
+    assert "junk.jsonl.xz: not a readable bundle" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "fault"),
+    [
+        (["--scenarios", "v1/quick"], "only a run made with --suite"),
+        (["--suite", "quick", "--limit", "11"], "1 of the suite's 12 meetings are missing"),
+        (
+            ["--suite", "quick", "--play", "focal", "--partner", "scripted/negotiator"],
+            "ranked only with",
+        ),
+    ],
+)
+def test_only_a_whole_ranked_run_can_be_added(flags, fault, capsys):
+    assert main(["run", "--model", "scripted/oracle", "--no-logs", "--out", "out", *flags]) == 0
+    assert main(["leaderboard", "add", "out", "--board", "board"]) == 2
+    assert fault in capsys.readouterr().err
+    assert not Path("board").exists()
+
+
+def test_near_results_tie_and_divisions_are_never_ranked_together():
+    names = ("quick.*oracle", "quick.*self.*negotiator", "quick.*random", "standard.*self.*random")
+    divisions = divisions_of([Bundle.load(committed(name)) for name in names])
+    ranks = {
+        division.suite: [s.rank for s in standings] for division, standings in divisions.items()
+    }
+    assert ranks == {"quick@1": [1, 1, 3], "standard@1": [1]}
+
+
+def test_a_rerun_on_a_fresh_seed_confirms_a_result_and_is_not_itself_ranked(endpoint):
+    endpoint.respond = erratic
+    for out, seed in (("claim", []), ("rerun", ["--suite-seed", "7"])):
+        assert (
+            main(["run", "--suite", "quick", "--model", endpoint.model, "--out", out, *seed]) == 0
+        )
+        assert main(["leaderboard", "add", out, "--board", "board"]) == 0
+    ((standing,),) = divisions_of([*map(Bundle.load, bundles_in([Path("board")]))]).values()
+    assert standing.status.startswith("confirmed by a rerun")
+    shutil.move(next(Path("board/reruns").iterdir()), "board")
+    assert main(["leaderboard", "verify", "board"]) == 1
