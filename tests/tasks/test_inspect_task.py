@@ -1,0 +1,71 @@
+import math
+
+import inspect_ai
+import pytest
+from inspect_ai.model import GenerateConfig, get_model
+
+from tourbench import Record
+
+from support import HARBOUR_FILE
+
+
+def evaluate(model, task_args=None, **options):
+    arguments = {"scenarios": str(HARBOUR_FILE), **(task_args or {})}
+    (log,) = inspect_ai.eval(
+        "tourbench/meeting", model, task_args=arguments, display="none", **options
+    )
+    return log
+
+
+def figures(log):
+    return {score.name: next(iter(score.metrics.values())).value for score in log.results.scores}
+
+
+def test_the_task_scores_a_meeting_that_reads_as_a_conversation():
+    log = evaluate("scripted/dictator")
+    assert figures(log) == pytest.approx(
+        {
+            "coordination_score": 53.54,
+            "left_out": 2 / 3,
+            "completion": 1,
+            "consensus": 1,
+            "constraint_errors": 0,
+            "turns": 6,
+            "satisfaction": math.nan,
+            "victim_rate": math.nan,
+        },
+        abs=0.005,
+        nan_ok=True,
+    )
+    said = [message.text for message in log.samples[0].messages]
+    assert said[1].startswith("Ana makes proposal 1: I suggest Old Castle")
+    assert said[2:5] == [
+        "Bo accepts: That works for me.",
+        "Chidi accepts: That works for me.",
+        "Proposal 1 passes",
+    ]
+
+
+def test_roles_give_seats_their_own_models_and_the_evals_options_reach_them(endpoint):
+    roles = {
+        "seat2": get_model(endpoint.model + "2", config=GenerateConfig(seed=9)),
+        "Chidi": "scripted/agreeable",
+    }
+    log = evaluate(
+        endpoint.model, {"seats": {1: {"context": "digest"}}}, model_roles=roles, temperature=0.3
+    )
+    sent = {(r["model"], r["temperature"], r.get("seed")) for r in endpoint.requests}
+    assert sent == {("m", 0.3, None), ("m2", 0.3, 9)}
+    seats = Record.model_validate_json(log.samples[0].store["record"]).seats
+    assert (seats["Ana"].context, seats["Bo"].seed, seats["Chidi"].model) == (
+        "digest",
+        9,
+        "scripted/agreeable",
+    )
+
+
+def test_inspects_own_token_limit_ends_the_meeting_and_it_is_still_scored(endpoint):
+    log = evaluate(endpoint.model, token_limit=3000)
+    record = Record.model_validate_json(log.samples[0].store["record"])
+    assert record.ending == "token_limit"
+    assert (figures(log)["consensus"], figures(log)["coordination_score"]) == (0, 100)
