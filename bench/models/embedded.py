@@ -4,29 +4,25 @@ import asyncio
 import json
 import os
 import threading
-from functools import lru_cache
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from inspect_ai.model import (
     ChatMessage,
     GenerateConfig,
     ModelAPI,
-    ModelInfo,
     ModelOutput,
     ModelUsage,
     modelapi,
-    set_model_info,
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from tourbench.errors import EndpointError
+from tourbench.models.weights import weights_of
 
 # Without settings of its own, the engine would sample from the whole vocabulary.
 TEMPERATURE, TOP_K, TOP_P = 0.7, 40, 0.9
 MAX_TOKENS = 2048
-QUANTISE_ABOVE_BYTES = 2 * 2**30
 # Free whitespace in the grammar lets a small model spend its tokens on nothing.
 _FIXED_SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
@@ -93,7 +89,8 @@ class EmbeddedModel(ModelAPI):
             grammar_type="json_schema" if schema else None,
         )
         with _ENGINE:
-            runner = _load(self.model_name, self.precision)
+            weights = weights_of(self.model_name, self.precision)
+            runner = weights.runner()
             try:
                 stream = () if given_up.is_set() else runner.send_chat_completion_request(request)
                 chunks = list(takewhile(lambda _: not given_up.is_set(), stream))
@@ -101,6 +98,8 @@ class EmbeddedModel(ModelAPI):
                 if "sequence length is greater" not in str(error):
                     raise EndpointError(f"local/{self.model_name}: {error}") from error
                 return ModelOutput.from_content(self.model_name, str(error), "model_length")
+            if chunks and chunks[-1].usage:
+                weights.note_cached(chunks[-1].usage.total_tokens)
         if given_up.is_set():
             return ModelOutput()
         text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
@@ -123,38 +122,3 @@ def _schema_in(config: GenerateConfig) -> dict[str, Any] | None:
         return config.response_schema.json_schema.model_dump(exclude_none=True)
     reply_format = (config.extra_body or {}).get("response_format")
     return reply_format["json_schema"]["schema"] if reply_format else None
-
-
-@lru_cache(maxsize=3)
-def _load(name: str, precision: str | None) -> Any:
-    from mistralrs import ModelDType, Runner, Which
-
-    try:
-        folder = _folder(name)
-        if precision is None:
-            size = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
-            precision = "Q4K" if size > QUANTISE_ABOVE_BYTES else "F16"
-        dtype = getattr(ModelDType, precision, None)
-        runner = Runner(
-            Which.Plain(model_id=str(folder), dtype=dtype or ModelDType.Auto),  # type: ignore[arg-type]
-            in_situ_quant=None if dtype else precision,
-            token_source="none",
-        )
-    except Exception as error:  # the hub's errors have no common base
-        cause = " ".join(str(error).split())[:400]
-        raise EndpointError(f"local/{name}: cannot be loaded ({cause})", fatal=True) from error
-    set_model_info(f"local/{name}", ModelInfo(context_length=runner.max_sequence_length()))
-    return runner
-
-
-def _folder(name: str) -> Path:
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        # The engine's own downloader does not use the system's certificates.
-        from huggingface_hub import snapshot_download
-
-        wanted = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
-        folder = Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["*/*"]))
-    if not any(folder.glob("*.safetensors")):
-        raise FileNotFoundError("it holds no .safetensors weights")
-    return folder

@@ -61,4 +61,4 @@ def test_a_users_own_tasks_and_analysis_do_not_shadow_ours(wheel, command):
         check=False,
     )
     assert done.returncode == 0, done.stderr
-    assert "score" in done.stdout
+    assert "coordination" in done.stdout.lower() or "coordin…" in done.stdout

@@ -1,10 +1,11 @@
 import asyncio
 
 import jsonschema
+import psutil
 import pytest
 
 from tourbench.errors import ContextOverflowError, EndpointError
-from tourbench.models import embedded
+from tourbench.models import weights
 from tourbench.models.adapter import Adapter, reply_object
 from tourbench.models.journal import Message
 from tourbench.models.schemas import object_of, one_of
@@ -46,7 +47,7 @@ def test_giving_up_a_call_stops_the_engine_instead_of_waiting_for_its_reply(monk
                     made.append(asyncio.run(asyncio.sleep(0.001, token)))
                     yield token
 
-        monkeypatch.setattr(embedded, "_load", lambda *_: Runner())
+        monkeypatch.setattr(weights.Weights, "runner", lambda *_: Runner())
         await Adapter("local/slow").call(OPENING)
 
     with pytest.raises(asyncio.CancelledError):
@@ -55,7 +56,7 @@ def test_giving_up_a_call_stops_the_engine_instead_of_waiting_for_its_reply(monk
 
 
 def test_a_bug_in_the_harness_is_not_taken_for_a_server_error(monkeypatch):
-    monkeypatch.setattr(embedded, "_load", lambda *_: {}["bug"])
+    monkeypatch.setattr(weights.Weights, "runner", lambda *_: {}["bug"])
     with pytest.raises(KeyError, match="bug"):
         asyncio.run(Adapter("local/buggy").call(OPENING))
 
@@ -64,3 +65,15 @@ def test_a_folder_without_weights_stops_the_run(tmp_path):
     with pytest.raises(EndpointError, match=r"no \.safetensors weights") as raised:
         asyncio.run(Adapter(f"local/{tmp_path}").check())
     assert raised.value.fatal
+
+
+@pytest.mark.embedded
+def test_the_prefix_cache_is_let_go_once_it_has_filled_its_share_of_memory(monkeypatch):
+    room_for_twenty_tokens = 20 * 23_040 / psutil.virtual_memory().total
+    monkeypatch.setattr(weights, "CACHE_SHARE", room_for_twenty_tokens)
+    weights.weights_of.cache_clear()
+    adapter = Adapter(SMALL_MODEL, SeatSpec(max_tokens=1))
+    replies = [asyncio.run(adapter.call([Message("user", f"Count to {n}.")])) for n in (1, 2)]
+    weights.weights_of.cache_clear()
+    assert replies[1].usage.input_tokens > 20
+    assert replies[1].usage.cached_tokens == 0
