@@ -83,5 +83,5 @@ class MeteredJournal(Journal):
         self.purse.count([reply.usage])
 
     def calls(self) -> list[Usage]:
-        """What had been bought when the journal was opened."""
+        """What has been bought so far."""
         return [reply.usage for reply in self._replies.values()]

@@ -53,6 +53,7 @@ class Journal:
         return self._replies.get(key)
 
     def put(self, key: str, reply: Reply) -> None:
+        self._replies[key] = reply
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
             file.write(_Entry(key=key, reply=reply).model_dump_json().encode() + b"\n")

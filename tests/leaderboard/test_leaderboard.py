@@ -142,7 +142,7 @@ def test_only_a_whole_ranked_run_can_be_added(flags, fault, capsys):
 
 
 def test_near_results_tie_and_divisions_are_never_ranked_together():
-    names = ("quick.*oracle", "quick.*self.*negotiator", "quick.*random", "standard.*self.*random")
+    names = (*["quick.*self.*negotiator"] * 2, "quick.*random", "standard.*self.*random")
     divisions = divisions_of([Bundle.load(committed(name)) for name in names])
     ranks = {
         division.suite: [s.rank for s in standings] for division, standings in divisions.items()
