@@ -98,7 +98,10 @@ class Portrait:
         return self.sitter.model_copy(
             update=draft.model_dump(exclude={"enjoys", "avoids", "habits"})
             | {
-                "preferences": f"{draft.enjoys} {draft.avoids} {draft.habits}",
+                # Labelled, because a bare list of what they hate would read as more that they love.
+                "preferences": (
+                    f"Enjoys: {draft.enjoys} Avoids: {draft.avoids} Habits: {draft.habits}"
+                ),
                 "explanation_style": Dice("style", self.seed, self.sitter.id).pick(styles),
             }
         )

@@ -74,6 +74,9 @@ def test_a_model_writes_only_those_who_get_a_seat_and_the_set_says_who_wrote_it(
     assert main([*SMALL, "--model", endpoint.model, "--seed", "3"]) == 0
     scenarios = read_scenarios("set.jsonl")
     assert len({name for s in scenarios for name in s.names}) == len(endpoint.requests)
+    assert re.fullmatch(
+        "Enjoys: Loves .* Avoids: Hates .* Habits: Walks.", scenarios[0].participants[0].preferences
+    )
     stamp = {"written_by": endpoint.model, "seed": 3, "prompt_version": 1}
     assert all(stamp.items() <= scenario.metadata.items() for scenario in scenarios)
 
