@@ -10,8 +10,8 @@ from tourbench.settings import Settings
 from tourbench.welfare import Welfare
 
 DEMO_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-# Short turns keep a small model on two cores within a few minutes.
-DEMO_SETTINGS = Settings(max_turns=12, max_steps=2, message_words=25)
+# Turns of one short action keep a small model on two cores within a few minutes.
+DEMO_SETTINGS = Settings(max_turns=12, max_steps=1, message_words=25)
 
 
 def demo(*, model: str = DEMO_MODEL, out: Path | None = None) -> int:

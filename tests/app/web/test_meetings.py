@@ -123,6 +123,7 @@ def test_reset_starts_again_and_keeps_the_old_meeting_until_it_is_deleted(site):
 
 
 def test_a_damaged_meeting_does_not_keep_the_others_from_loading(serving, caplog):
+    caplog.set_level("WARNING")  # an inspect eval sets the level for the whole process
     site = serving()
     sound, damaged = site.open(*NEGOTIATORS), site.open(*NEGOTIATORS)
     for meeting in (sound, damaged):
