@@ -1,16 +1,21 @@
 """An embedded model's weights: finding them, loading them, and bounding the memory beside them."""
 
+import io
 import json
+import sys
+import time
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import psutil
 from inspect_ai.model import ModelInfo, set_model_info
+from tqdm import tqdm
 
 from tourbench.errors import EndpointError
 
 QUANTISE_ABOVE_BYTES = 2 * 2**30
+PROGRESS_EVERY_SECONDS = 5
 CACHE_SHARE = 0.2
 """Of the machine's memory, that the prefix cache may fill."""
 
@@ -71,6 +76,22 @@ def _bytes_a_token(folder: Path) -> int:
     return int(4 * config["num_hidden_layers"] * config.get("num_key_value_heads", heads) * width)
 
 
+class _DownloadLines(tqdm):  # type: ignore[misc]
+    """A line now and then. The hub's own bars garble a terminal that has a bar already."""
+
+    shown_at = 0.0
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"file": io.StringIO()})
+
+    def display(self, *args: Any, **options: Any) -> None:
+        due = time.monotonic() - _DownloadLines.shown_at > PROGRESS_EVERY_SECONDS
+        if due and self.unit == "B" and self.n > 1e6 and self.total:
+            _DownloadLines.shown_at = time.monotonic()
+            done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+            print(f"Downloading the model: {done}", file=sys.stderr)
+
+
 @lru_cache
 def _folder(name: str) -> Path:
     folder = Path(name).expanduser()
@@ -79,7 +100,11 @@ def _folder(name: str) -> Path:
         from huggingface_hub import snapshot_download
 
         wanted = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
-        folder = Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["*/*"]))
+        folder = Path(
+            snapshot_download(
+                name, allow_patterns=wanted, ignore_patterns=["*/*"], tqdm_class=_DownloadLines
+            )
+        )
     if not any(folder.glob("*.safetensors")):
         raise FileNotFoundError("it holds no .safetensors weights")
     return folder
