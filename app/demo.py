@@ -18,7 +18,7 @@ def demo(*, model: str = DEMO_MODEL, out: Path | None = None) -> int:
     """Watch one meeting on the embedded model, then see its score.
 
     Args:
-        model: Who holds the seats. The default is a download of 720 MB on first use.
+        model: Who holds the seats. The default is a download of 730 MB on first use.
         out: The run's folder. By default, a new one under runs/.
     """
     (scenario,) = load_scenarios("demo")
