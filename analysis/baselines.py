@@ -70,5 +70,5 @@ async def _play(
                 for seed in range(seeds)
             ]
             readings.append((fmean(r.assessment.score for r in records if r.assessment), 1))
-    groups = [scenario.group or scenario.id for scenario in scenarios]
+    groups = [scenario.cluster for scenario in scenarios]
     return {name: METRICS["score"].scale.estimate(own, groups) for name, own in scores.items()}

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tourbench.app.report import print_results, say
+from tourbench.app.report import print_results
+from tourbench.app.screen import say
 
 
 def compare(first: Path, second: Path, /, *, out: Path | None = None) -> int:

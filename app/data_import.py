@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from tourbench.app import screen
 from tourbench.app.progress import progress_bar
+from tourbench.app.screen import say
 from tourbench.errors import InputError
 from tourbench.personas_data.city import City
 from tourbench.personas_data.importing import Choices, coverage, import_city, write_city
@@ -103,10 +104,6 @@ def _pairs(option: str, typed: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-def _say(text: str) -> None:
-    screen.console.print(screen.plain(text), soft_wrap=True)
-
-
 def _print_coverage(city: City) -> None:
     record: Any = city.metadata["import"]
     standings, size = get_args(coverage.Standing), len(city.places)
@@ -116,11 +113,11 @@ def _print_coverage(city: City) -> None:
         rows.append([label, *(f"{tally[s]} ({tally[s] / size:.0%})" for s in standings)])
     headings = ["", *(f">{standing.title()}" for standing in standings)]
     screen.print_table(f"{city.name}: {size} places, priced in {city.currency}", headings, rows)
-    _say("\nColumns: " + ", ".join(f"{f}={heading}" for f, heading in record["columns"].items()))
+    say("\nColumns: " + ", ".join(f"{f}={heading}" for f, heading in record["columns"].items()))
     if skipped := record["skipped"]:
-        _say("Skipped: " + ", ".join(f"{count} {reason}" for reason, count in skipped.items()))
+        say("Skipped: " + ", ".join(f"{count} {reason}" for reason, count in skipped.items()))
     if city.travel and (cut := sum(row.count(NO_ROUTE_MINUTES) for row in city.travel.minutes)):
-        _say(f"{cut} legs have no route, so no plan can use them.")
+        say(f"{cut} legs have no route, so no plan can use them.")
     if unclear := list(coverage.unclear(city)):
         shown = [
             (place, f"{LABELS[field]}: {shorten(text, 70)}", why)
@@ -132,11 +129,11 @@ def _print_coverage(city: City) -> None:
 
 def _print_next_step(city: City, out: Path) -> None:
     ready = len(city.usable())
-    _say(f"\nWrote {out}. {ready} of {len(city.places)} places have nothing unknown.")
+    say(f"\nWrote {out}. {ready} of {len(city.places)} places have nothing unknown.")
     if ready < len(city.places):
-        _say(
+        say(
             "Scenarios leave out the others until you fill in their nulls, or import again with"
             " --assume-price, --assume-hours or --price-range."
         )
     budget = " --budget AMOUNT" * (city.budget is None and city.currency not in USUAL_CURRENCIES)
-    _say(f"Next: tourbench data generate --city {shlex.quote(str(out))}{budget} --out set.jsonl")
+    say(f"Next: tourbench data generate --city {shlex.quote(str(out))}{budget} --out set.jsonl")

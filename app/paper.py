@@ -9,8 +9,9 @@ from cyclopts import Parameter
 from tourbench.app import screen
 from tourbench.app.judging import judge_with_progress
 from tourbench.app.options import ConnectionFlags, SettingsFlags
-from tourbench.app.report import print_results, say
+from tourbench.app.report import print_results
 from tourbench.app.run import TRUNCATION_ADVICE, Count
+from tourbench.app.screen import say
 from tourbench.errors import InputError
 from tourbench.seats.policies import is_scripted
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tourbench.app import screen
 from tourbench.app.progress import progress_bar
 from tourbench.app.run import Count, print_summary
+from tourbench.app.screen import say
 from tourbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,7 +64,3 @@ def print_results(table: "Table") -> None:
     rows = [[f"{cell.text}{between}{cell.aside}".strip() for cell in row] for row in table.cells]
     screen.print_table(table.title, table.headings, rows)
     say(table.footnote, "dim")
-
-
-def say(text: str, style: str = "") -> None:
-    screen.console.print(screen.plain(text, style), soft_wrap=True)

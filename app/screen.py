@@ -27,6 +27,10 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text), style)
 
 
+def say(text: str, style: str = "") -> None:
+    console.print(plain(text, style), soft_wrap=True)
+
+
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A heading that starts with `>` aligns its column to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

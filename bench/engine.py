@@ -1,7 +1,6 @@
 """The meeting's loop. It asks seats for actions, and knows nothing of what is behind them."""
 
 import asyncio
-from bisect import bisect_right
 from collections.abc import Mapping
 
 from tourbench import events as ev
@@ -106,7 +105,7 @@ class Engine:
         Their events are committed in seat order, so timing never changes the record.
         """
         state = opened = self.state
-        opened_at = bisect_right(state.events, ballot.proposal.turn, key=lambda event: event.turn)
+        opened_at = state.opened_at(ballot)
         if resumed_with := state.events[opened_at:]:
             opened = State.replay(state.names, state.events[:opened_at])
         voters = ballot.waiting[: self.settings.max_turns - state.turn]

@@ -55,8 +55,7 @@ class Record(Frozen):
 
     @property
     def finished(self) -> bool:
-        """Whether it ended by its own rules. A meeting that was cut short is never scored."""
-        return self.ending not in (None, "stopped", "error")
+        return self.state.finished
 
     @property
     def error(self) -> str | None:

@@ -156,6 +156,11 @@ class Scenario(Written):
         return next((p.name for p in self.participants if p.role == "facilitator"), None)
 
     @property
+    def cluster(self) -> str:
+        """What statistics count as one independent case: its group, or else itself."""
+        return self.group or self.id
+
+    @property
     def track(self) -> Literal["grounded", "open"]:
         return "grounded" if self.places else "open"
 

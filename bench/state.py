@@ -1,5 +1,6 @@
 """Where a meeting stands. It changes only by taking in an event, so a replay rebuilds it."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -98,6 +99,15 @@ class State:
         for event in events:
             state.add(event)
         return state
+
+    @property
+    def finished(self) -> bool:
+        """Whether it ended by its own rules. A meeting that was cut short is never scored."""
+        return self.ending not in (None, "stopped", "error")
+
+    def opened_at(self, ballot: Ballot) -> int:
+        """How many events there were when the vote opened."""
+        return bisect_right(self.events, ballot.proposal.turn, key=lambda event: event.turn)
 
     def fork(self, turn: int) -> Self:
         """A copy at `turn` that can go its own way, unheard."""

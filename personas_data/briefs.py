@@ -10,7 +10,7 @@ from tourbench.models.replies import as_shape
 from tourbench.models.schemas import Schema, object_of
 from tourbench.personas_data.conflict import Condition
 from tourbench.personas_data.dice import Dice
-from tourbench.personas_data.drafting import PROMPTS, text_field
+from tourbench.personas_data.drafting import INITIALS, PROMPTS, text_field
 from tourbench.scenario import Constraints, Scenario
 
 _PERSONA_WORDS = {
@@ -52,7 +52,7 @@ class Brief:
 
     def request(self, attempt: int, fault: str | None) -> str:
         dice = Dice("brief", self.id, attempt)
-        initials = dice.shuffled("ABCDEFGHIJKLMNOPRSTVWYZ")[: self.seats]
+        initials = dice.shuffled(INITIALS)[: self.seats]
         return PROMPTS.get_template("brief.j2").render(
             brief=self,
             people=[(initial, dice.pick(range(19, 81))) for initial in initials],

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz, process, utils
 from tourbench.errors import UnreadableReplyError
 from tourbench.models.adapter import Adapter, reply_object
 from tourbench.models.journal import Message
-from tourbench.models.schemas import Schema
+from tourbench.models.schemas import Schema, text_of
 from tourbench.templates import prompts_of
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ PROMPT_VERSION = 1
 DRAFTS = 6
 NEAR_DUPLICATE = 85
 """RapidFuzz's token-sort ratio, from 0 to 100."""
-CHARS_A_WORD = 8
+INITIALS = "ABCDEFGHIJKLMNOPRSTVWYZ"
 
 
 class Commission(Protocol, Generic[T]):
@@ -99,6 +99,4 @@ class Desk(Generic[T]):
 
 
 def text_field(adapter: Adapter, words: int) -> Schema:
-    """Small embedded models ramble, so only their text is cut off at the length asked for."""
-    bounds = {"minLength": 2, "maxLength": words * CHARS_A_WORD}
-    return {"type": "string", **(bounds if adapter.dialect == "embedded" else {})}
+    return text_of(adapter.dialect, words, shortest=2)

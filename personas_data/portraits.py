@@ -12,13 +12,12 @@ from tourbench.models.replies import as_shape
 from tourbench.models.schemas import Schema, object_of
 from tourbench.personas_data import consistency
 from tourbench.personas_data.dice import Dice
-from tourbench.personas_data.drafting import PROMPTS, text_field
+from tourbench.personas_data.drafting import INITIALS, PROMPTS, text_field
 from tourbench.personas_data.people import Person
 from tourbench.scenario import Name, fold
 from tourbench.shapes import Frozen
 
 # Left to itself a model writes the same few people, so each request starts from somewhere else.
-_INITIALS = "ABCDEFGHIJKLMNOPRSTVWYZ"
 _WORK = (
     "a trade",
     "health or care",
@@ -77,7 +76,7 @@ class Portrait:
             kinds=consistency.KIND_WORDS,
             pace=consistency.PACE_WORDS[self.sitter.tastes.pace],
             spending=consistency.SPENDING_WORDS[self.sitter.tastes.spending],
-            initial=dice.pick(_INITIALS),
+            initial=dice.pick(INITIALS),
             age=dice.pick(range(19, 81)),
             work=dice.pick(_WORK),
             temper=dice.pick(_TEMPERS),

@@ -56,7 +56,7 @@ def task_for(host: Host, name: str | None = None, judge: Scorer | None = None) -
             input=f"{fixture.scenario.title}\n\n{fixture.scenario.global_goals}".strip(),
             metadata={
                 "condition": fixture.scenario.condition,
-                "group": fixture.scenario.group or fixture.scenario.id,
+                "group": fixture.scenario.cluster,
             },
         )
         for fixture in host.fixtures.values()

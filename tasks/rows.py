@@ -74,7 +74,7 @@ def row_for(fixture: Fixture, record: Record | None) -> Row:
     return Row(
         id=fixture.id,
         scenario_id=scenario.id,
-        group=scenario.group or scenario.id,
+        group=scenario.cluster,
         condition=scenario.condition,
         track=scenario.track,
         seats=len(scenario.participants),

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from bisect import bisect_right
 from functools import cached_property
 from typing import Literal
 
@@ -51,7 +50,7 @@ class Room:
 
     @property
     def finished(self) -> bool:
-        return self.state.ending not in (None, "stopped", "error")
+        return self.state.finished
 
     @property
     def status(self) -> Status:
@@ -71,7 +70,7 @@ class Room:
         """How many events may be shown. Like a model, a person votes without seeing other votes."""
         ballot = self.state.ballot
         if ballot and self.seated in ballot.waiting and self.settings.vote_order == PARALLEL:
-            return bisect_right(self.state.events, ballot.proposal.turn, key=lambda e: e.turn)
+            return self.state.opened_at(ballot)
         return len(self.minutes)
 
     @property

@@ -13,6 +13,8 @@ Dialect = Literal["hosted", "server", "embedded"]
 A `server` takes a new schema with each call. The `embedded` engine also takes `anyOf` at the top.
 """
 
+CHARS_A_WORD = 8
+
 _SERVERS = ("openai-api", "vllm", "sglang", "ollama", "llama-cpp-python")
 _BOUNDS = ("minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum", "pattern")
 
@@ -29,6 +31,12 @@ def object_of(required: dict[str, Schema], optional: dict[str, Schema] | None = 
         "required": list(required),
         "additionalProperties": False,
     }
+
+
+def text_of(dialect: Dialect, words: int, shortest: int = 1) -> Schema:
+    """Small embedded models ramble, so only their text is cut off at the length asked for."""
+    bounds = {"minLength": shortest, "maxLength": words * CHARS_A_WORD}
+    return {"type": "string", **(bounds if dialect == "embedded" else {})}
 
 
 def one_of(*values: str | int) -> Schema:

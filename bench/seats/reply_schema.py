@@ -6,11 +6,10 @@ from tourbench.actions import HIGHEST_SCORE, INTERMEDIATE, LOWEST_SCORE, Action,
 from tourbench.events import Prompted
 from tourbench.itinerary import MIN_STOPS
 from tourbench.models.replies import as_shape
-from tourbench.models.schemas import Dialect, Schema, nullable, object_of, one_of
+from tourbench.models.schemas import Dialect, Schema, nullable, object_of, one_of, text_of
 from tourbench.procedure import Procedure
 from tourbench.shapes import keyword
 
-CHARS_A_WORD = 8
 MAX_WISHES = 10
 MAX_OPEN_STOPS = 12
 # A small embedded model fills any list to its bound, so its lists are held to a usual day's.
@@ -69,7 +68,7 @@ class ReplyForm:
         """One object for all of `actions`. A field that only some of them need may be null."""
         needs = [self._needs(name, candidates) for name in actions]
         required = {} if actions == ("answer",) else {"action": one_of(*actions)}
-        required["message"] = self._text(self.procedure.settings.message_words)
+        required["message"] = text_of(self.dialect, self.procedure.settings.message_words)
         for fields in needs:
             for name, field in fields.items():
                 required[name] = field if all(name in other for other in needs) else nullable(field)
@@ -82,7 +81,7 @@ class ReplyForm:
     def _needs(self, action: ActionName, candidates: tuple[str, ...]) -> dict[str, Schema]:
         fields: dict[str, Schema] = {}
         if action == "search":
-            fields["query"] = self._text(20)
+            fields["query"] = text_of(self.dialect, 20)
         elif action == "ask":
             # A hosted provider's cache is shared between seats only if their schemas are the same.
             left_out = None if self.dialect == "hosted" else self.seat
@@ -107,9 +106,9 @@ class ReplyForm:
         price = {"type": "string", "pattern": "^[0-9]{1,9}([.][0-9]{1,2})? [A-Z]{3}$"}
         return object_of(
             {
-                "name": self._text(10),
-                "description": self._text(20),
-                "transport_mode": self._text(3),
+                "name": text_of(self.dialect, 10),
+                "description": text_of(self.dialect, 20),
+                "transport_mode": text_of(self.dialect, 3),
                 "transport_minutes": minutes,
                 "transport_cost": price,
                 "arrival": {"type": "string", "pattern": "^([01][0-9]|2[0-3]):[0-5][0-9]$"},
@@ -117,11 +116,6 @@ class ReplyForm:
                 "cost": price,
             }
         )
-
-    def _text(self, words: int) -> Schema:
-        """Small embedded models ramble, so only theirs is cut off at the length asked for."""
-        bounds = {"minLength": 1, "maxLength": words * CHARS_A_WORD}
-        return {"type": "string", **(bounds if self.dialect == "embedded" else {})}
 
     @property
     def _places(self) -> tuple[str, ...]:
