@@ -1,0 +1,1 @@
+"""Multi-day trips: the hierarchical planner, with its sandbox, checker and training."""
