@@ -4,7 +4,7 @@ UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constra
 # The editable install links file by file, so it is made again when a folder gains or loses one.
 FOLDERS := $(shell find $(dir $(wildcard */__init__.py)) -name __pycache__ -prune -o -type d -print)
 
-.PHONY: demo test lint install dev pins lenskit
+.PHONY: demo test lint install dev pins lenskit perf
 
 demo: install  ## Hold one meeting on the embedded model
 	$(BIN)/tourbench demo
@@ -17,6 +17,9 @@ lint: dev  ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+perf: dev  ## Measure speed and cost beside their targets
+	$(BIN)/python -m perf
 
 pins: $(BIN)/uv  ## Write constraints.txt afresh from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \

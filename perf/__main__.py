@@ -1,0 +1,48 @@
+"""`python -m perf [NAME...] [--quick]`: take the measurements, and print them beside targets."""
+
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
+
+import cyclopts
+from rich.console import Console
+
+from perf.figures import Figure, table_of
+
+# Each is a module here with `measure(quick: bool) -> list[Figure]`.
+MEASUREMENTS: list[str] = []
+
+
+def main(*names: str, quick: bool = False) -> None:
+    """Exits with 1 if a target is missed, and with 2 if a name is unknown.
+
+    Parameters
+    ----------
+    names
+        The measurements to take. All of them, if none is named.
+    quick
+        Use small inputs. That shows that the measurements work, but the targets are not for it.
+    """
+    progress = Console(stderr=True, highlight=False, markup=False)
+    if unknown := [name for name in names if name not in MEASUREMENTS]:
+        progress.print(f"There is no {unknown[0]!r}; choose from {', '.join(MEASUREMENTS)}")
+        sys.exit(2)
+    names = names or tuple(MEASUREMENTS)
+    figures: list[Figure] = []
+    for at, name in enumerate(names, 1):
+        started = time.perf_counter()
+        # A process each, so that one's imports, caches and garbage do not touch the next.
+        with (
+            progress.status(f"{name} ({at} of {len(names)})"),
+            ProcessPoolExecutor(1, get_context("spawn")) as process,
+        ):
+            figures += process.submit(import_module(f"perf.{name}").measure, quick).result()
+        progress.print(f"{name}: {time.perf_counter() - started:.0f} s")
+    Console(width=None if sys.stdout.isatty() else 160).print(table_of(figures))
+    sys.exit(not quick and any(figure.missed for figure in figures))
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
