@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -59,16 +59,20 @@ class Manifest(Frozen):
             | {f"seat {k}": spec.model_dump(exclude_defaults=True) for k, spec in m.seats.items()}
             for m in (self, earlier)
         )
-        found = [
-            f"{key} was {then.get(key)!r} and is now {now.get(key)!r}"
-            for key in then | now
-            if then.get(key) != now.get(key)
-        ]
+        found = changes(then, now)
         for meeting, content in earlier.meetings.items():
             if self.meetings.get(meeting) != content:
                 fate = "has changed" if meeting in self.meetings else "is no longer planned"
                 return [*found, f"the scenario of meeting {meeting!r} {fate}"]
         return found
+
+
+def changes(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
+    return [
+        f"{key} was {then.get(key)!r} and is now {now.get(key)!r}"
+        for key in {**then, **now}
+        if then.get(key) != now.get(key)
+    ]
 
 
 def file_stem(name: str) -> str:
@@ -77,7 +81,9 @@ def file_stem(name: str) -> str:
     return safe if safe == name else f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-class RunFolder:
+class Folder:
+    """Any work's folder: it has one writer at a time, and keeps the replies that were paid for."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
 
@@ -97,6 +103,12 @@ class RunFolder:
         finally:
             lock.release()
 
+    def journal_path(self, part: str) -> Path:
+        """Where the replies of an unfinished part, such as a meeting, are kept."""
+        return self.path / "calls" / f"{file_stem(part)}.jsonl"
+
+
+class RunFolder(Folder):
     def adopt(self, manifest: Manifest) -> None:
         """Make this the folder of the run that `manifest` describes, unless it is another's."""
         if (self.path / "run.json").exists():
@@ -139,7 +151,3 @@ class RunFolder:
 
     def _record_path(self, meeting: str) -> Path:
         return self.path / "records" / f"{file_stem(meeting)}.json"
-
-    def journal_path(self, meeting: str) -> Path:
-        """Where the replies of an unfinished meeting are kept."""
-        return self.path / "calls" / f"{file_stem(meeting)}.jsonl"

@@ -20,9 +20,10 @@ from tourbench.record import Record
 from tourbench.seating import seat_specs
 from tourbench.seats.policies import is_scripted
 from tourbench.settings import SeatSpec
+from tourbench.shapes import Frozen
 from tourbench.tasks import registry  # noqa: F401  (registers the providers)
 from tourbench.tasks.fixtures import TASK_VERSION, Fixture
-from tourbench.tasks.folder import Manifest, RunFolder, file_stem
+from tourbench.tasks.folder import Folder, Manifest, RunFolder, file_stem
 from tourbench.tasks.meeting import task_for
 from tourbench.tasks.plays import Control
 from tourbench.tasks.rows import Row, row_for
@@ -154,7 +155,7 @@ def run_meetings(
     """
     manifest = manifest_for(fixtures, model, seats, suite, control)
     judges = panel.models(manifest.models) if panel else []
-    folder = RunFolder(out or default_folder(manifest))
+    folder = RunFolder(out or default_folder(manifest.models[0], manifest))
     watcher, connection = watcher or Watcher(), connection or Connection()
     with folder.locked():
         folder.adopt(manifest)
@@ -186,22 +187,33 @@ async def _hold_scripted(host: Host, model: str | None) -> None:
         host.on_record(fixture, await meeting.run_async(partial(host.on_event, fixture)))
 
 
-def default_folder(manifest: Manifest) -> Path:
+def default_folder(model: str, manifest: Frozen) -> Path:
     """Named after all that decides the results, so that only the same command resumes it."""
     digest = hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:6]
-    label = file_stem(manifest.models[0].rstrip("/").rpartition("/")[2].lower().replace(".", "-"))
+    label = file_stem(model.rstrip("/").rpartition("/")[2].lower().replace(".", "-"))
     return Path("runs", f"{label}-{digest}")
 
 
 def _evaluate(host: _KeepingHost, manifest: Manifest, connection: Connection) -> str | None:
-    main = manifest.models[0]
-    embedded = any(dialect_of(name) == "embedded" for name in manifest.models)
+    task = task_for(host, name="tourbench/meeting")
+    failure = evaluate_into(host.folder, task, manifest.models, connection)
+    if host.fatal:
+        return str(host.fatal)
+    errors = (row.error for row in host.rows.values() if row.error)
+    return failure if failure == "interrupted" else next(errors, failure)
+
+
+def evaluate_into(
+    folder: Folder, task: inspect_ai.Task, models: Sequence[str], connection: Connection
+) -> str | None:
+    """Run `task` quietly on the first of `models`. Returns why it failed, if it did."""
+    embedded = any(dialect_of(name) == "embedded" for name in models)
     logs = inspect_ai.eval(
-        task_for(host, name="tourbench/meeting"),
-        model=open_model(main, connection.base_url, memoize=False, **connection.model_args),
-        log_dir=str(host.folder.path / "logs"),
+        task,
+        model=open_model(models[0], connection.base_url, memoize=False, **connection.model_args),
+        log_dir=str(folder.path / "logs"),
         max_connections=connection.max_connections,
-        # Meetings side by side would push each other out of the embedded engine's prefix cache.
+        # Samples side by side would push each other out of the embedded engine's prefix cache.
         max_samples=1 if embedded else None,
         display="none",
         log_level="error",
@@ -209,12 +221,9 @@ def _evaluate(host: _KeepingHost, manifest: Manifest, connection: Connection) ->
         log_model_api=False,
         ctl_server=False,
     )
-    if host.fatal:
-        return str(host.fatal)
     if not logs or logs[0].status == "cancelled":  # a second Ctrl-C leaves no log
         return "interrupted"
-    errors = (row.error for row in host.rows.values() if row.error)
-    return next(errors, logs[0].error.message if logs[0].error else None)
+    return logs[0].error.message if logs[0].error else None
 
 
 async def check_endpoints(models: Sequence[str], connection: Connection) -> None:

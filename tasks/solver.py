@@ -47,10 +47,10 @@ class Host:
             role = roles.get(f"seat{at}") or roles.get(name)
             if isinstance(role, Model):
                 models[name] = role
-                spec |= _options_of(role) | {"model": model_name(role)}
+                spec |= options_of(role) | {"model": model_name(role)}
             elif spec.get("model", model_name(main)) == model_name(main):
                 models[name] = main
-            specs[name] = _options_of(main) | spec
+            specs[name] = options_of(main) | spec
             if specs[name].get("seed") is not None:  # or every repeat would be the same meeting
                 specs[name]["seed"] += fixture.repeat + epoch - 1
         settings = fixture.settings.model_copy(update={"seed": fixture.settings.seed + epoch - 1})
@@ -60,7 +60,7 @@ class Host:
         )
 
 
-def _options_of(model: Model) -> dict[str, Any]:
+def options_of(model: Model) -> dict[str, Any]:
     """What was set through inspect's own flags, which reach neither the record nor bound roles."""
     return model.config.model_dump(include=set(SeatSpec.model_fields), exclude_none=True)
 
