@@ -18,12 +18,12 @@ lint: dev  ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-perf: dev  ## Measure speed and cost beside their targets
+perf: .venv/perf-installed install  ## Measure speed and cost beside their targets
 	$(BIN)/python -m perf
 
 pins: $(BIN)/uv  ## Write constraints.txt afresh from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
-		--no-header --no-annotate pyproject.toml --output-file constraints.txt
+		--group perf --no-header --no-annotate pyproject.toml --output-file constraints.txt
 
 lenskit: .venv/lenskit/installed  ## Give the LensKit example an environment, with PyTorch (large)
 
@@ -40,6 +40,10 @@ $(BIN)/uv:
 
 .venv/dev-installed: $(BIN)/uv pyproject.toml constraints.txt
 	$(UV) --requirements pyproject.toml --all-extras --group dev
+	@touch $@
+
+.venv/perf-installed: $(BIN)/uv pyproject.toml constraints.txt
+	$(UV) --group perf
 	@touch $@
 
 # uv, unlike pip, does not read PIP_FIND_LINKS, where a CPU build of PyTorch may be offered.
