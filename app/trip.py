@@ -1,0 +1,9 @@
+"""`tourbench trip`. A subcommand's module is imported only when it is called."""
+
+from cyclopts import App
+
+trip = App(name="trip", help="Plan trips of several days, and score them as TravelPlanner does.")
+for name, target, summary in (
+    ("check", "trip_check:check", "Check plans against TravelPlanner's thirteen constraints."),
+):
+    trip.command(f"tourbench.app.{target}", name=name, help=summary)
