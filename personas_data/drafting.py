@@ -9,8 +9,9 @@ from typing import Any, Generic, Protocol, TypeVar
 from rapidfuzz import fuzz, process, utils
 
 from tourbench.errors import UnreadableReplyError
-from tourbench.models.adapter import Adapter, reply_object
+from tourbench.models.adapter import Adapter
 from tourbench.models.journal import Message
+from tourbench.models.replies import reply_object
 from tourbench.models.schemas import Schema, text_of
 from tourbench.templates import prompts_of
 

@@ -17,7 +17,7 @@ from tourbench.models.faults import ADVICE, Failure
 from tourbench.models.journal import Journal, Message, Reply
 from tourbench.models.line import NOT_SENT, attempt
 from tourbench.models.redaction import redacted
-from tourbench.models.replies import read_object, without_reasoning
+from tourbench.models.replies import reply_object, without_reasoning
 from tourbench.models.request import Manners, Request
 from tourbench.models.schemas import Schema, dialect_of
 from tourbench.settings import SeatSpec
@@ -221,14 +221,3 @@ class Adapter:
 def model_name(model: Model) -> str:
     """As the user wrote it. inspect puts the package before a provider from outside its own."""
     return str(model).removeprefix("tourbench/")
-
-
-def reply_object(reply: Reply) -> dict[str, Any]:
-    """The JSON object in a reply. Nothing is ever taken from one that was cut off."""
-    if reply.stop == "truncated":
-        raise UnreadableReplyError("truncated", "the reply was cut off; make it shorter")
-    if reply.stop == "refused":
-        raise UnreadableReplyError("refused", "the reply was blocked by a content filter")
-    if not reply.text:
-        raise UnreadableReplyError("empty", "the reply was empty")
-    return read_object(reply.text)

@@ -10,6 +10,7 @@ import json_repair
 from pydantic import ValidationError
 
 from tourbench.errors import UnreadableReplyError
+from tourbench.models.journal import Reply
 from tourbench.shapes import Shape, faults, keyword
 
 MAX_REPLY_CHARS = 200_000
@@ -28,6 +29,17 @@ def without_reasoning(text: str) -> str:
         if _parsed(text) is not None:  # a tag inside a JSON string is only text
             return text.strip()
     return _OPENS_THOUGHT.split(_ENDS_THOUGHT.split(text)[-1])[0].strip()
+
+
+def reply_object(reply: Reply) -> dict[str, Any]:
+    """The JSON object in a reply. Nothing is ever taken from one that was cut off."""
+    if reply.stop == "truncated":
+        raise UnreadableReplyError("truncated", "the reply was cut off; make it shorter")
+    if reply.stop == "refused":
+        raise UnreadableReplyError("refused", "the reply was blocked by a content filter")
+    if not reply.text:
+        raise UnreadableReplyError("empty", "the reply was empty")
+    return read_object(reply.text)
 
 
 def read_object(text: str) -> dict[str, Any]:

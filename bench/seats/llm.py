@@ -5,8 +5,9 @@ from functools import cached_property
 from tourbench import events as ev
 from tourbench.actions import Action
 from tourbench.errors import ContextOverflowError
-from tourbench.models.adapter import Adapter, reply_object
+from tourbench.models.adapter import Adapter
 from tourbench.models.journal import Message
+from tourbench.models.replies import reply_object
 from tourbench.procedure import Procedure
 from tourbench.scenario import Persona
 from tourbench.seats.dialogue import PROMPTS, Dialogue
