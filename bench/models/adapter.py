@@ -91,11 +91,7 @@ class Adapter:
         if self.journal is None:
             return await self._send(messages, schema)
         key = Journal.key(self.scope, self.name, messages, schema)
-        reply = self.journal.get(key)
-        if reply is None:
-            reply = await self._send(messages, schema)
-            self.journal.put(key, reply)
-        return reply
+        return await self.journal.fetch(key, self.name, lambda: self._send(messages, schema))
 
     async def ask(
         self,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -48,6 +49,14 @@ class Journal:
     @staticmethod
     def key(*request: Any) -> str:
         return hashlib.sha256(json.dumps(request).encode()).hexdigest()
+
+    async def fetch(self, key: str, model: str, buy: Callable[[], Awaitable[Reply]]) -> Reply:
+        """The reply that is kept, or else one bought from `model`. A run limits its calls here."""
+        reply = self.get(key)
+        if reply is None:
+            reply = await buy()
+            self.put(key, reply)
+        return reply
 
     def get(self, key: str) -> Reply | None:
         return self._replies.get(key)
