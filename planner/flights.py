@@ -9,6 +9,9 @@ from pyarrow import csv
 from tourbench.errors import InputError
 from tourbench.planner.offers import Flight
 
+DAILY = "daily"
+"""Stands for the date of a flight that leaves every day."""
+
 _REPEATED = pa.dictionary(pa.int32(), pa.string())
 _COLUMNS = {
     "Flight Number": pa.string(),
@@ -43,5 +46,5 @@ class FlightTable:
         return [
             Flight(row[0], origin, destination, date, row[4], row[5], float(row[6]))
             for row in self._routes.get((origin, destination), ())
-            if row[3] in (date.isoformat(), "daily")
+            if row[3] in (date.isoformat(), DAILY)
         ]
