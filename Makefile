@@ -3,8 +3,13 @@ BIN := .venv/bin
 UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 # The editable install links file by file, so it is made again when a folder gains or loses one.
 FOLDERS := $(shell find $(dir $(wildcard */__init__.py)) -name __pycache__ -prune -o -type d -print)
+EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
+	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'])")
+# uv, unlike pip, does not read PIP_FIND_LINKS, where a CPU build of PyTorch may be offered.
+FIND_LINKS := $(addprefix --find-links=,$(PIP_FIND_LINKS))
+TORCH ?= cpu
 
-.PHONY: demo test lint install dev pins lenskit perf
+.PHONY: demo test lint install dev pins train lenskit perf
 
 demo: install  ## Hold one meeting on the embedded model
 	$(BIN)/tourbench demo
@@ -25,6 +30,10 @@ pins: $(BIN)/uv  ## Write constraints.txt afresh from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
 		--group perf --no-header --no-annotate pyproject.toml --output-file constraints.txt
 
+train: dev  ## Add the train extra, with PyTorch for the CPU. TORCH=auto takes the GPU's build
+	$(UV) $(or $(if $(filter cpu,$(TORCH)),$(FIND_LINKS)),--torch-backend=$(TORCH)) \
+		--requirements pyproject.toml --extra train
+
 lenskit: .venv/lenskit/installed  ## Give the LensKit example an environment, with PyTorch (large)
 
 install: .venv/installed
@@ -39,16 +48,15 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/dev-installed: $(BIN)/uv pyproject.toml constraints.txt
-	$(UV) --requirements pyproject.toml --all-extras --group dev
+	$(UV) --requirements pyproject.toml $(addprefix --extra=,$(filter-out train,$(EXTRAS))) --group dev
 	@touch $@
 
 .venv/perf-installed: $(BIN)/uv pyproject.toml constraints.txt
 	$(UV) --group perf
 	@touch $@
 
-# uv, unlike pip, does not read PIP_FIND_LINKS, where a CPU build of PyTorch may be offered.
 .venv/lenskit/installed: $(BIN)/uv examples/recommenders/requirements.txt
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python \
-		$(addprefix --find-links=,$(PIP_FIND_LINKS)) --requirements $(lastword $^)
+		$(FIND_LINKS) --requirements $(lastword $^)
 	@touch $@

@@ -1,0 +1,1 @@
+"""Training one model to play both of the planner's roles. Start at `run.py`."""
