@@ -75,7 +75,7 @@ class EmbeddedModel(ModelAPI):
     ) -> ModelOutput:
         from mistralrs import ChatCompletionRequest
 
-        schema = _schema_in(config)
+        grammar = grammar_in(config)
         request = ChatCompletionRequest(
             model="default",
             messages=[{"role": message.role, "content": message.text} for message in messages],
@@ -85,8 +85,8 @@ class EmbeddedModel(ModelAPI):
             top_p=config.top_p or TOP_P,
             stream=True,
             stop_seqs=config.stop_seqs,
-            grammar=json.dumps({"x-guidance": _FIXED_SPACING, **schema}) if schema else None,
-            grammar_type="json_schema" if schema else None,
+            grammar=grammar,
+            grammar_type="json_schema" if grammar else None,
         )
         with _ENGINE:
             weights = weights_of(self.model_name, self.precision)
@@ -115,6 +115,12 @@ class EmbeddedModel(ModelAPI):
             total_tokens=used.total_tokens,
         )
         return output
+
+
+def grammar_in(config: GenerateConfig) -> str | None:
+    """The schema that a reply is held to, as llguidance takes it."""
+    schema = _schema_in(config)
+    return json.dumps({"x-guidance": _FIXED_SPACING, **schema}) if schema else None
 
 
 def _schema_in(config: GenerateConfig) -> dict[str, Any] | None:

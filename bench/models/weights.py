@@ -50,7 +50,7 @@ class Weights:
     def _load(self) -> None:
         from mistralrs import ModelDType, Runner, Which
 
-        folder = _folder(self.name)
+        folder = folder_of(self.name)
         self._room = CACHE_SHARE * psutil.virtual_memory().total / _bytes_a_token(folder)
         size = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
         precision = self.precision or ("Q4K" if size > QUANTISE_ABOVE_BYTES else "F16")
@@ -93,7 +93,8 @@ class _DownloadLines(tqdm):  # type: ignore[misc]
 
 
 @lru_cache
-def _folder(name: str) -> Path:
+def folder_of(name: str) -> Path:
+    """The folder of that name, or else that of the hub's model, which is downloaded."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
         # The engine's own downloader does not use the system's certificates.
