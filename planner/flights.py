@@ -48,3 +48,19 @@ class FlightTable:
             for row in self._routes.get((origin, destination), ())
             if row[3] in (date.isoformat(), DAILY)
         ]
+
+    def numbered(self, number: str, origin: str, destination: str, date: dt.date) -> list[Flight]:
+        """The route's flights of that number on `date`, or failing that on any date."""
+        return [each for each in self.on(origin, destination, date) if each.number == number] or [
+            Flight(
+                number,
+                origin,
+                destination,
+                dt.date.fromisoformat(row[3]),
+                row[4],
+                row[5],
+                float(row[6]),
+            )
+            for row in self._routes.get((origin, destination), ())
+            if row[0] == number
+        ]

@@ -63,6 +63,9 @@ class Sandbox:
             found = self.cities(request.destination)
         return [city for city in found if city != request.origin]
 
+    def has(self, city: str) -> bool:
+        return city in self._states
+
     def state_of(self, city: str) -> str | None:
         return self._states.get(city)
 

@@ -1,0 +1,95 @@
+"""A plan's day, taken apart. Anything at all can be read, and what makes no sense is absent."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple
+
+from tourbench.planner.offers import Attraction, Drive, Flight, Hotel, Restaurant
+from tourbench.planner.sandbox import Venue
+
+MEALS = ("breakfast", "lunch", "dinner")
+FIELDS = ("current_city", "transportation", *MEALS, "attraction", "accommodation")
+MAX_FIELD = 5000
+"""Characters. A longer value counts as a missing field."""
+
+Vehicle = Literal["taxi", "self-driving", "flight"]
+Route = tuple[str, str]
+
+_ROUTE = re.compile(r"from\s++(.+?)(?<!\s)\s++to\s+([^,]+)")
+
+
+@dataclass(frozen=True)
+class Visit(Generic[Venue]):
+    """A venue as a plan writes it, and the rows of the sandbox that it may stand for."""
+
+    text: str
+    name: str
+    city: str
+    matches: list[Venue]
+
+    @property
+    def offer(self) -> Venue | None:
+        return self.matches[0] if self.matches else None
+
+
+class Journey(NamedTuple):
+    text: str
+    vehicle: Vehicle | None
+    route: Route | None
+    offer: Flight | Drive | None
+
+
+class Day(NamedTuple):
+    number: int
+    cities: tuple[str, ...]
+    """Two on a travel day, one on a stay, and none where the plan names none."""
+    journey: Journey | None
+    meals: dict[str, Visit[Restaurant]]
+    attractions: list[Visit[Attraction]]
+    hotel: Visit[Hotel] | None
+    texts: dict[str, str]
+    """Each field that is there, empty where it is absent."""
+    filled: int
+    """How many values hold something, the day's number and unknown fields among them."""
+
+    @property
+    def travels(self) -> bool:
+        return len(self.cities) == 2
+
+    @property
+    def outings(self) -> list[Visit[Any]]:
+        return [*self.meals.values(), *self.attractions]
+
+    @property
+    def visits(self) -> list[Visit[Any]]:
+        return [*self.outings, *([self.hotel] if self.hotel else [])]
+
+    def cost(self, people: int) -> float:
+        """Of all that the sandbox has."""
+        offers = [self.journey and self.journey.offer, *(visit.offer for visit in self.visits)]
+        return float(sum(offer.cost(people) for offer in offers if offer))
+
+
+def texts_of(entry: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        field: "" if value in (None, "-") else value
+        for field, value in entry.items()
+        if field in FIELDS
+        and (value is None or (isinstance(value, str) and len(value) <= MAX_FIELD))
+    }
+
+
+def without_state(city: str) -> str:
+    name, _, rest = city.partition("(")
+    return name if ")" in rest else city
+
+
+def route_in(text: str) -> Route | None:
+    found = _ROUTE.search(text)
+    return (without_state(found[1]), without_state(found[2])) if found else None
+
+
+def name_and_city(text: str) -> tuple[str, str]:
+    name, comma, city = text.rpartition(",")
+    return (name.strip(), without_state(city).strip()) if comma else (text.strip(), "")
