@@ -1,0 +1,100 @@
+"""What planning leaves behind: the days, and every conversation that led to them."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from tourbench.events import Usage
+from tourbench.models.journal import Message
+from tourbench.money import figure
+from tourbench.planner.booking import Choice, Violation
+from tourbench.planner.outline import Leg
+from tourbench.planner.request import Request
+from tourbench.shapes import AnyCase, Frozen
+
+Role = Literal["coordinator", "executor", "sequential"]
+Ending = Literal["planned", "incomplete", "not_feasible", "unreadable"]
+
+
+class Setback(Frozen):
+    """Why a day, or an outline, could not be made."""
+
+    status: Literal["infeasible", "out_of_calls", "out_of_tokens"]
+    deficit: float = Field(0, ge=0)
+    violation_type: Annotated[Violation, AnyCase] = "other"
+    detail: str = ""
+
+    def __str__(self) -> str:
+        said = {"infeasible": "given up"}.get(self.status, self.status.replace("_", " "))
+        about = f", over {self.violation_type}" if self.violation_type != "other" else ""
+        short = f", ${figure(self.deficit)} short" if self.deficit else ""
+        return f"{said}{about}{short}" + (f" ({self.detail})" if self.detail else "")
+
+
+class Day(Leg):
+    booked: bool
+    kept: bool = False
+    """Whether it is as it was before the last wish."""
+    cost: float
+    choice: Choice
+    entry: dict[str, Any]
+    """In TravelPlanner's submission format."""
+
+
+class Episode(Frozen):
+    """One context. Its messages only grow, and each assistant message is one reply."""
+
+    role: Role
+    round: int = 0
+    messages: tuple[Message, ...]
+    usage: tuple[Usage, ...]
+    faults: int = 0
+    """Replies that were unreadable, or that a tool or the monitor refused."""
+    leg: Leg | None = None
+    """An executor's day. The fields below are an executor's too."""
+    setback: Setback | None = None
+    cost: float | None = None
+    entry: dict[str, Any] | None = None
+
+    @property
+    def day(self) -> int | None:
+        return self.leg.number if self.leg else None
+
+    @property
+    def hint(self) -> float | None:
+        return self.leg.hint if self.leg else None
+
+
+class Trip(Frozen):
+    format: Literal[1] = 1
+    wishes: tuple[str, ...]
+    """The request's text, turn by turn."""
+    request: Request | None = None
+    """As the coordinator read it."""
+    ending: Ending
+    reason: str = ""
+    shortfall: float | None = None
+    days: tuple[Day, ...] = ()
+    rounds: int = 0
+    """Of bargaining."""
+    episodes: tuple[Episode, ...] = ()
+    seconds: float = 0
+
+    @property
+    def plan(self) -> list[dict[str, Any]] | None:
+        """In the submission format. It is delivered if any day is booked, gaps and all."""
+        return [day.entry for day in self.days] if any(day.booked for day in self.days) else None
+
+    @property
+    def cost(self) -> float:
+        return sum(day.cost for day in self.days)
+
+
+class Step(NamedTuple):
+    """One reply, for whoever shows progress."""
+
+    role: Role
+    day: int | None
+    round: int
+    tool: str
+    fault: str | None = None
