@@ -53,7 +53,8 @@ async def plan_trip(
     days: list[Episode] = []
     if intake.request:
         planning = _Planning(wishes, intake.request, sandbox, settings, lead, earlier)
-        outcome, days = await planning.run(), planning.episodes
+        outcome = await planning.run() | {"outlines": planning.outlines}
+        days = planning.episodes
     else:
         cause = intake.setback.detail if intake.setback else ""
         outcome = {"ending": "unreadable", "reason": f"the request was not understood: {cause}"}
@@ -83,6 +84,7 @@ class _Planning:
         self.monitor = Monitor(request, rules[settings.monitor_kind])
         self.desk = Desk(sandbox, request, settings.results)
         self.earlier = [day for day in earlier.days if day.booked] if earlier else []
+        self.outlines: list[Outline] = []
         self.episodes: list[Episode] = []
 
     async def run(self) -> dict[str, Any]:
@@ -100,6 +102,7 @@ class _Planning:
             await self.lead.work(job, settings.tool_calls, round)
             if not job.outline:
                 break
+            self.outlines.append(job.outline)
             monitor.rollback(start)
             monitor.follow(job.outline)
             self._keep([booked[day] for day in sorted(job.kept & booked.keys())], job.outline)

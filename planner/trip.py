@@ -8,7 +8,7 @@ from tourbench.events import Usage
 from tourbench.models.journal import Message
 from tourbench.money import figure
 from tourbench.planner.booking import Choice, Violation
-from tourbench.planner.outline import Leg
+from tourbench.planner.outline import Leg, Outline
 from tourbench.planner.request import Request
 from tourbench.shapes import AnyCase, Frozen
 
@@ -77,6 +77,8 @@ class Trip(Frozen):
     days: tuple[Day, ...] = ()
     rounds: int = 0
     """Of bargaining."""
+    outlines: tuple[Outline, ...] = ()
+    """One for each round whose days were planned."""
     episodes: tuple[Episode, ...] = ()
     seconds: float = 0
 
