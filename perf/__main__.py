@@ -12,7 +12,9 @@ from rich.console import Console
 from perf.figures import Figure, table_of
 
 # Each is a module here with `measure(quick: bool) -> list[Figure]`.
-MEASUREMENTS: list[str] = []
+MEASUREMENTS: list[str] = [
+    "trips",
+]
 
 
 def main(*names: str, quick: bool = False) -> None:
