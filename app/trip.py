@@ -4,6 +4,8 @@ from cyclopts import App
 
 trip = App(name="trip", help="Plan trips of several days, and score them as TravelPlanner does.")
 for name, target, summary in (
+    ("eval", "trip_eval:evaluate", "Plan and score a split's queries. The same command resumes."),
+    ("report", "trip_report:report", "Write trip runs' reports, and set them side by side."),
     ("check", "trip_check:check", "Check plans against TravelPlanner's thirteen constraints."),
 ):
     trip.command(f"tourbench.app.{target}", name=name, help=summary)

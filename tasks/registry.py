@@ -3,5 +3,6 @@
 from tourbench.models.embedded import EmbeddedModel
 from tourbench.tasks.meeting import meeting
 from tourbench.tasks.scripted import ScriptedModel
+from tourbench.tasks.trips.task import flextravel, travelplanner
 
-__all__ = ["EmbeddedModel", "ScriptedModel", "meeting"]
+__all__ = ["EmbeddedModel", "ScriptedModel", "flextravel", "meeting", "travelplanner"]

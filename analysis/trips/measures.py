@@ -1,0 +1,77 @@
+"""The figures of a trip run: how each is read from a scored query's row."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tourbench.analysis.intervals import Estimate
+from tourbench.analysis.metrics import RATE, Reading, Scale
+from tourbench.analysis.tables import Cell
+from tourbench.planner.checker import Mode, rates
+from tourbench.tasks.trips.rows import TripRow
+
+RATE_LABELS = {
+    "delivery": "Delivery",
+    "commonsense_micro": "Commonsense, micro",
+    "commonsense_macro": "Commonsense, macro",
+    "hard_micro": "Hard, micro",
+    "hard_macro": "Hard, macro",
+    "final": "Final pass",
+}
+INTERVALS_NOTE = "In brackets: 95% intervals, clustered by query."
+
+
+class Measure(NamedTuple):
+    label: str
+    read: Callable[[TripRow], Reading]
+    scale: Scale = Scale()
+
+    def estimate(self, rows: Sequence[TripRow]) -> Estimate:
+        groups = [row.query_index for row in rows]
+        return self.scale.estimate([self.read(row) for row in rows], groups)
+
+    def cell(self, rows: Sequence[TripRow]) -> Cell:
+        return self.scale.cell(self.estimate(rows))
+
+
+def pass_rate(name: str, mode: Mode) -> Measure:
+    return Measure(RATE_LABELS[name], lambda row: getattr(rates([getattr(row, mode)]), name), RATE)
+
+
+def budget_kept_on(day: int) -> Measure:
+    def read(row: TripRow) -> Reading:
+        kept = (row.budget_kept or ())[day - 1 : day]
+        return sum(kept), len(kept)
+
+    return Measure(f"Day {day}", read, RATE)
+
+
+def by_length(rows: Sequence[TripRow]) -> dict[int, list[TripRow]]:
+    lengths = sorted({row.request.days for row in rows})
+    return {days: [row for row in rows if row.request.days == days] for days in lengths}
+
+
+def _mean(field: str) -> Callable[[TripRow], Reading]:
+    return lambda row: (0, 0) if getattr(row, field) is None else (getattr(row, field), 1)
+
+
+def _read_rightly(row: TripRow) -> Reading:
+    return (0, 0) if row.misread is None else (not row.misread, 1)
+
+
+def _days_kept(row: TripRow) -> Reading:
+    kept = row.days_kept or ()
+    return sum(kept), len(kept) * row.request.days
+
+
+DAYS_KEPT = Measure("Days kept in a revision", _days_kept, RATE)
+PLANNING = {
+    "read_rightly": Measure("Request read rightly", _read_rightly, RATE),
+    "days_kept": DAYS_KEPT,
+    "bargained": Measure("Needed bargaining", lambda row: (bool(row.rounds), 1), RATE),
+    "rounds": Measure("Bargaining rounds", _mean("rounds"), Scale(digits=2)),
+    "faults": Measure("Replies unreadable or refused", _mean("faults")),
+    "calls": Measure("Replies", _mean("calls")),
+    "input_tokens": Measure("Input tokens", _mean("input_tokens"), Scale(digits=0)),
+    "output_tokens": Measure("Output tokens", _mean("output_tokens"), Scale(digits=0)),
+    "seconds": Measure("Seconds", _mean("seconds"), Scale(digits=2)),
+}

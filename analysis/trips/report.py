@@ -1,0 +1,88 @@
+"""What trip runs leave for a reader: `summary.json`, tables, the drift plot and one page."""
+
+import base64
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from tourbench.analysis.pages import pages_of
+from tourbench.analysis.trips.drift import draw_drift
+from tourbench.analysis.trips.measures import (
+    PLANNING,
+    RATE_LABELS,
+    budget_kept_on,
+    by_length,
+    pass_rate,
+)
+from tourbench.analysis.trips.runs import SavedTrips, caveats_among
+from tourbench.analysis.trips.tables import Findings, failure_of
+from tourbench.errors import InputError
+from tourbench.files import write_text
+from tourbench.planner.checker import MODES
+from tourbench.tasks.trips import telling
+from tourbench.tasks.trips.folder import MANIFEST
+
+DRIFT = "budget-by-day"
+TABLES = "tables"
+
+
+def write_report(run: SavedTrips) -> Findings:
+    """Into the run's own folder."""
+    write_text(run.folder.path / "summary.json", json.dumps(summarise(run), indent=1) + "\n")
+    findings = Findings([run])
+    _write(findings, run.folder.path, "report.html")
+    return findings
+
+
+def write_comparison(findings: Findings, out: Path) -> Path:
+    """Returns the page."""
+    for manifest in (MANIFEST, "study.json"):
+        if (out / manifest).exists():
+            raise InputError(f"{out}: is a run's own folder; choose another --out")
+    return _write(findings, out, "trips.html")
+
+
+def summarise(run: SavedTrips) -> dict[str, Any]:
+    manifest, rows = run.manifest, run.scored
+    return {
+        "format": 1,
+        "model": manifest.model,
+        "source": manifest.source,
+        "comparable": run.complete and not manifest.caveats,
+        "caveats": dict(manifest.caveats),
+        "planned": len(run.rows),
+        "scored": len(rows),
+        "complete": run.complete,
+        "endings": Counter(row.ending or "unscored" for row in run.rows),
+        "prompts_truncated": sum(bool(row.prompt_truncated) for row in rows),
+        "rates": {
+            mode: {name: dict(pass_rate(name, mode).estimate(rows)) for name in RATE_LABELS}
+            for mode in MODES
+        },
+        "planning": {key: dict(measure.estimate(rows)) for key, measure in PLANNING.items()},
+        "budget_kept": {
+            days: [dict(budget_kept_on(day + 1).estimate(alike)) for day in range(days)]
+            for days, alike in by_length(rows).items()
+        },
+    }
+
+
+def _write(findings: Findings, folder: Path, name: str) -> Path:
+    tables, plot = findings.tables(), None
+    for key, table in tables.items():
+        table.save(folder / TABLES / key)
+    if findings.scored:
+        draw_drift(findings, folder / DRIFT)
+        plot = base64.b64encode((folder / f"{DRIFT}.png").read_bytes()).decode()
+    page = pages_of("tourbench.analysis").get_template("trips.html")
+    parts = page.generate(
+        findings=findings,
+        caveats=caveats_among(findings.runs),
+        tables=tables,
+        plot=plot,
+        telling=telling,
+        failure_of=failure_of,
+    )
+    write_text(folder / name, parts)
+    return folder / name

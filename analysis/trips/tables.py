@@ -1,0 +1,209 @@
+"""The tables of one trip run, or of several side by side."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import get_args
+
+from tourbench.analysis.metrics import RATE
+from tourbench.analysis.tables import UNKNOWN, Cell, Table
+from tourbench.analysis.trips.measures import (
+    DAYS_KEPT,
+    INTERVALS_NOTE,
+    PLANNING,
+    RATE_LABELS,
+    Measure,
+    budget_kept_on,
+    by_length,
+    pass_rate,
+)
+from tourbench.analysis.trips.published import PUBLISHED
+from tourbench.analysis.trips.runs import SavedTrips, names_of, sources_of
+from tourbench.planner.checker import MODES, Mode
+from tourbench.planner.flex import Constraint
+from tourbench.tasks.trips.caveats import SCRIPTED
+from tourbench.tasks.trips.rows import TripRow
+from tourbench.tasks.trips.telling import CONSTRAINTS, faults, outcome
+
+BUDGET_KEPT = (
+    "A query keeps its budget on a day if every day so far is booked and their cost is within "
+    "the whole budget."
+)
+
+Rows = Sequence[TripRow]
+Line = tuple[str, Callable[[Rows], Sequence[Cell]]]
+"""A table's row: its label, and the cells that it has for one run."""
+
+
+class Findings:
+    def __init__(self, runs: Sequence[SavedTrips]) -> None:
+        self.runs, self.names, self.source = runs, names_of(runs), sources_of(runs)
+        self.scored = [row for run in runs for row in run.scored]
+
+    def tables(self) -> dict[str, Table]:
+        tables = {
+            "final-pass": self.final_pass(),
+            "rates": self.rates(),
+            "constraints": self.constraints(),
+            "breakdown": self.breakdown(),
+            "held-back": self.held_back(),
+            "budget-by-day": self.budget_by_day(),
+            "planning": self.planning(),
+            "failures": self.failures(),
+        }
+        return {name: table for name, table in tables.items() if table.rows}
+
+    def final_pass(self, *, brief: bool = False) -> Table:
+        """`brief` fits a terminal: the remarks are left to the footnote, and the test split out."""
+        rows: list[Sequence[Cell | str]] = []
+        for name, run in zip(self.names, self.runs, strict=True):
+            manifest = run.manifest
+            turns = f", {manifest.turns} turns" * (manifest.turns > 1)
+            found = (pass_rate("final", mode).estimate(run.scored) for mode in MODES)
+            cells = (replace(RATE.cell(each), text=RATE.words(each.value)) for each in found)
+            source = "scripted" if SCRIPTED in manifest.caveats else "model run"
+            rows.append(
+                (
+                    name,
+                    source if brief else manifest.source,
+                    f"{manifest.split}{turns}: {run.count}",
+                    *cells,
+                )
+            )
+        for result in PUBLISHED:
+            alike = any(run.manifest.turns == result.turns for run in self.runs)
+            if alike and not (brief and result.queries == "test"):
+                cell = Cell(f"{result.final_pass:g}%", number=result.final_pass / 100)
+                rows.append((result.system, "published", result.queries, cell, UNKNOWN))
+        notes = [INTERVALS_NOTE, "Published figures are their papers' own, and were not run again."]
+        if not brief and any(run.manifest.caveats for run in self.runs):
+            notes.append("A run with a remark beside its source does not compare with them.")
+        if len({tuple(run.manifest.queries.items()) for run in self.runs}) > 1:
+            notes.append("The runs were not all given the same queries.")
+        headings = ("System", "Source", "Queries", ">Official", ">Strict")
+        return Table("Final pass rate", f"{self.source}; the papers", headings, rows, notes)
+
+    def rates(self) -> Table:
+        lines = [
+            (label, _cells(pass_rate(name, mode) for mode in MODES))
+            for name, label in RATE_LABELS.items()
+        ]
+        return self._table("The six rates", "Rate", MODES, lines, INTERVALS_NOTE)
+
+    def constraints(self) -> Table:
+        def undelivered(rows: Rows) -> list[Cell]:
+            return [_failed([bool(row.plan) for row in rows])] * len(MODES)
+
+        def broken(verdict: str) -> Callable[[Rows], list[Cell]]:
+            return lambda rows: [_failed(_verdicts(rows, mode, verdict)) for mode in MODES]
+
+        lines: list[Line] = [("No plan delivered", undelivered)]
+        lines += [(label, broken(verdict)) for verdict, label in CONSTRAINTS.items()]
+        note = (
+            "Each is out of the plans that it was checked on. The last five are checked only "
+            "where the query sets them, and the plan is complete and within the sandbox."
+        )
+        return self._table("Failures by constraint", "Constraint", MODES, lines, note)
+
+    def breakdown(self) -> Table:
+        final = [pass_rate("final", mode) for mode in MODES]
+        lines = [
+            (f"{days} days", _cells(final, lambda row, days=days: row.request.days == days))
+            for days in by_length(self.scored)
+        ]
+        lines += [
+            (level, _cells(final, lambda row, level=level: row.level == level))
+            for level in dict.fromkeys(row.level for row in self.scored)
+        ]
+        title = "Final pass rate by length and level"
+        return self._table(title, "Queries", MODES, lines, INTERVALS_NOTE)
+
+    def held_back(self) -> Table:
+        measures = (pass_rate("final", "official"), DAYS_KEPT)
+        lines = [
+            (name.replace("_", " "), _cells(measures, lambda row, name=name: name in row.held_back))
+            for name in get_args(Constraint)
+            if any(name in row.held_back for row in self.scored)
+        ]
+        note = f"The final pass rate is the official one. {INTERVALS_NOTE}"
+        title = "By the constraint that was held back"
+        return self._table(title, "Held back", ("final pass", "days kept"), lines, note)
+
+    def budget_by_day(self) -> Table:
+        lines = [
+            (
+                f"Day {day} of {days}",
+                _cells([budget_kept_on(day)], lambda row, days=days: row.request.days == days),
+            )
+            for days in by_length(self.scored)
+            for day in range(1, days + 1)
+        ]
+        note = f"{BUDGET_KEPT} {INTERVALS_NOTE}"
+        return self._table("Budget kept by day", "Day", ("kept",), lines, note)
+
+    def planning(self) -> Table:
+        lines = [
+            (measure.label, _cells([measure]))
+            for measure in PLANNING.values()
+            if measure.estimate(self.scored).n
+        ]
+        note = f"Those that are not rates are means for one query. {INTERVALS_NOTE}"
+        return self._table("Bargaining, tokens and latency", "Figure", ("value",), lines, note)
+
+    def failures(self) -> Table:
+        several = len(self.runs) > 1
+        rows = [
+            (*[name] * several, str(row.query_index), row.level, str(row.request.days), *failure)
+            for name, run in zip(self.names, self.runs, strict=True)
+            for row in run.scored
+            if (failure := failure_of(row))
+        ]
+        headings = (*["Run"] * several, ">Query", "Level", ">Days", "Fails", "Why")
+        return Table("Why each query failed", self.source, headings, rows)
+
+    def _table(
+        self, title: str, corner: str, columns: Sequence[str], lines: Iterable[Line], note: str
+    ) -> Table:
+        """Each run has `columns` of its own."""
+        if len(self.runs) == 1:
+            headings = [column.capitalize() for column in columns]
+        elif len(columns) == 1:
+            headings = self.names
+        else:
+            headings = [f"{name}: {column}" for name in self.names for column in columns]
+        rows: list[Sequence[Cell | str]] = [
+            [label, *(cell for run in self.runs for cell in cells(run.scored))]
+            for label, cells in lines
+        ]
+        return Table(title, self.source, [corner, *(f">{h}" for h in headings)], rows, [note])
+
+
+def failure_of(row: TripRow) -> tuple[str, str] | None:
+    """The modes that a scored query fails in, and why."""
+    failed = [mode for mode in MODES if not getattr(row, mode).final_pass]
+    if not failed:
+        return None
+    why = []
+    if row.ending and row.ending != "planned":
+        why.append(outcome(row.ending, row.reason, row.shortfall))
+    if row.misread and row.ending != "unreadable":
+        why.append(f"Misread: {', '.join(row.misread).replace('_', ' ')}.")
+    why += faults(getattr(row, failed[0]))
+    return "both" if len(failed) > 1 else failed[0], " ".join(why)
+
+
+def _cells(
+    measures: Iterable[Measure], where: Callable[..., bool] = lambda row: True
+) -> Callable[[Rows], list[Cell]]:
+    listed = list(measures)
+    return lambda rows: [measure.cell(list(filter(where, rows))) for measure in listed]
+
+
+def _verdicts(rows: Rows, mode: Mode, verdict: str) -> list[bool]:
+    found = (getattr(row, mode).verdicts[verdict] for row in rows if row.plan)
+    return [passed for passed in found if passed is not None]
+
+
+def _failed(passes: Sequence[bool]) -> Cell:
+    if not passes:
+        return Cell(UNKNOWN)
+    return Cell(f"{passes.count(False):,} of {len(passes):,}")

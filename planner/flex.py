@@ -1,0 +1,70 @@
+"""Requests that change, after FlexTravelBench: constraints are held back, then told one a turn.
+
+These are our own cases and sentences, not the published ones.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from random import Random
+from typing import Literal, NamedTuple, get_args
+
+from tourbench.planner.phrasing import phrase, phrase_wish
+from tourbench.planner.request import Query, Request
+
+Constraint = Literal["budget", "people", "house_rule", "room_type", "cuisines"]
+
+_AFTERTHOUGHTS = ("One more thing.", "I forgot something.", "Please revise the plan.")
+
+
+class Turn(NamedTuple):
+    text: str
+    request: Request
+    """All that has been asked so far. A model is never shown it."""
+
+
+class Case(NamedTuple):
+    """A query as it is put to a planner. The last plan is checked against the query's request."""
+
+    query: Query
+    turns: tuple[Turn, ...]
+    held_back: tuple[Constraint, ...] = ()
+    """In the order of the turns that tell them."""
+
+    @property
+    def id(self) -> str:
+        return str(self.query.index)
+
+    @property
+    def hash(self) -> str:
+        told = [(turn.text, turn.request.model_dump_json()) for turn in self.turns]
+        return hashlib.sha256(repr(told).encode()).hexdigest()[:16]
+
+
+def cases_of(queries: Sequence[Query], turns: int = 1, seed: int = 0) -> list[Case]:
+    """With one turn, the queries in their own words. With more, those that have enough to hold."""
+    if turns == 1:
+        return [Case(query, (Turn(query.text, query.request),)) for query in queries]
+    return [_held(q, turns - 1, seed) for q in queries if len(_constraints(q.request)) >= turns - 1]
+
+
+def _constraints(request: Request) -> list[Constraint]:
+    fields = Request.model_fields
+    return [name for name in get_args(Constraint) if getattr(request, name) != fields[name].default]
+
+
+def _held(query: Query, count: int, seed: int) -> Case:
+    # Seeded by the query, so that a case is the same whichever others are run with it.
+    roll = Random(f"flex/{seed}/{query.index}").random
+    held = tuple(sorted(_constraints(query.request), key=lambda _: roll())[:count])
+    opening = _without(query.request, held)
+    wording = f"{seed}/{query.index}"
+    turns = [Turn(phrase(opening, wording), opening)]
+    for told, name in enumerate(held, 1):
+        afterthought = _AFTERTHOUGHTS[int(roll() * len(_AFTERTHOUGHTS))]
+        text = f"{afterthought} {phrase_wish(query.request, name, wording)}"
+        turns.append(Turn(text, _without(query.request, held[told:])))
+    return Case(query, tuple(turns), held)
+
+
+def _without(request: Request, held: Sequence[Constraint]) -> Request:
+    return Request(**{name: value for name, value in request if name not in held})

@@ -1,0 +1,1 @@
+"""TravelPlanner and its changing requests, as inspect tasks and as runs that resume."""

@@ -1,0 +1,140 @@
+"""A line of `queries.jsonl`: one planned query, checked in both modes."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any, Literal
+
+from tourbench.events import Usage
+from tourbench.money import to_mills
+from tourbench.planner.checker import Checked, check_plan
+from tourbench.planner.flex import Case, Constraint
+from tourbench.planner.request import Request
+from tourbench.planner.sandbox import Sandbox, place_key
+from tourbench.planner.trip import Episode, Trip
+from tourbench.seats.policies import is_scripted
+from tourbench.shapes import Frozen
+
+
+class Attempt(Frozen):
+    """What came of one query: the trip as it stood after each turn."""
+
+    format: Literal[1] = 1
+    model: str
+    trips: tuple[Trip, ...]
+    replayed: bool = False
+    """Some replies came from the journal of an earlier sitting, so the clock says too little."""
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return [episode for trip in self.trips for episode in trip.episodes]
+
+    @property
+    def calls(self) -> list[Usage]:
+        return [usage for episode in self.episodes for usage in episode.usage]
+
+
+class TripRow(Frozen):
+    """From `ending` on, all is None until it is scored. A script has no `misread` or tokens."""
+
+    format: Literal[1] = 1
+    query_index: int
+    level: str
+    request: Request
+    """The query's structured fields, which the last plan is checked against."""
+    wishes: tuple[str, ...]
+    """What the planner was told, turn by turn."""
+    held_back: tuple[Constraint, ...] = ()
+    error: str | None = None
+    """The failure of the infrastructure that left the query unscored."""
+    ending: str | None = None
+    reason: str | None = None
+    shortfall: float | None = None
+    plan: list[dict[str, Any]] | None = None
+    official: Checked | None = None
+    strict: Checked | None = None
+    misread: tuple[str, ...] | None = None
+    """The fields of the request that the planner did not read rightly from the text."""
+    budget_kept: tuple[bool, ...] | None = None
+    """For each day, whether every day so far is booked and their cost is within the budget."""
+    days_kept: tuple[int, ...] | None = None
+    """For each revision of a plan, the days that were left as they were."""
+    rounds: int | None = None
+    calls: int | None = None
+    faults: int | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    prompt_truncated: bool | None = None
+    seconds: float | None = None
+    """None also for a query that was resumed part way."""
+
+    @property
+    def scored(self) -> bool:
+        return self.ending is not None
+
+
+def row_for(case: Case, attempt: Attempt | None, sandbox: Sandbox) -> TripRow:
+    request = case.query.request
+    row = TripRow(
+        query_index=case.query.index,
+        level=case.query.level,
+        request=request,
+        wishes=tuple(turn.text for turn in case.turns),
+        held_back=case.held_back,
+    )
+    if attempt is None:
+        return row
+    trips, last, calls = attempt.trips, attempt.trips[-1], attempt.calls
+    strict = check_plan(last.plan, request, sandbox, "strict")
+    revisions = (after for before, after in pairwise(trips) if before.plan)
+    of_a_model: dict[str, Any] = {
+        "misread": misread(last.request, request),
+        "input_tokens": sum(usage.input_tokens for usage in calls),
+        "cached_tokens": sum(usage.cached_tokens for usage in calls),
+        "output_tokens": sum(usage.output_tokens for usage in calls),
+        "prompt_truncated": any(usage.truncated for usage in calls),
+    }
+    return TripRow(
+        **row.model_dump(exclude_unset=True),
+        ending=last.ending,
+        reason=last.reason or None,
+        shortfall=last.shortfall,
+        plan=last.plan,
+        official=check_plan(last.plan, request, sandbox, "official"),
+        strict=strict,
+        budget_kept=budget_kept([day.booked for day in last.days], strict.day_costs, request),
+        days_kept=tuple(sum(day.kept for day in trip.days) for trip in revisions),
+        rounds=sum(trip.rounds for trip in trips),
+        calls=len(calls),
+        faults=sum(episode.faults for episode in attempt.episodes),
+        seconds=None if attempt.replayed else sum(trip.seconds for trip in trips),
+        **({} if is_scripted(attempt.model) else of_a_model),
+    )
+
+
+def budget_kept(
+    booked: Sequence[bool], costs: Sequence[float], request: Request
+) -> tuple[bool, ...] | None:
+    """It uses no hint and no monitor's word, so it means the same for every planner.
+
+    A day left unbooked counts against it, or refusing to spend would pass for thrift.
+    """
+    if request.budget is None:
+        return None
+    kept = 0
+    for made, spent in zip(booked, accumulate(costs), strict=False):
+        if not made or to_mills(spent) > to_mills(request.budget):
+            break
+        kept += 1
+    return tuple(day < kept for day in range(request.days))
+
+
+def misread(read: Request | None, asked: Request) -> tuple[str, ...]:
+    def meaning(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return set(map(meaning, value))
+        return place_key(value) if isinstance(value, str) else value
+
+    return tuple(
+        name for name, value in asked if not read or meaning(getattr(read, name)) != meaning(value)
+    )

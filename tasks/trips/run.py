@@ -1,0 +1,147 @@
+"""Planning many queries through inspect, into a folder from which the same call resumes."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tourbench.errors import EndpointError
+from tourbench.models.journal import Journal
+from tourbench.planner.flex import Case
+from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.sandbox import Sandbox
+from tourbench.planner.settings import PlannerSettings
+from tourbench.planner.trip import Step
+from tourbench.settings import SeatSpec
+from tourbench.tasks.run import Connection, check_endpoints, default_folder, evaluate_into
+from tourbench.tasks.spending import MeteredJournal, Purse
+from tourbench.tasks.trips.caveats import World
+from tourbench.tasks.trips.folder import TripFolder
+from tourbench.tasks.trips.manifest import TripManifest
+from tourbench.tasks.trips.planners import is_scripted_planner
+from tourbench.tasks.trips.rows import Attempt, TripRow, row_for
+from tourbench.tasks.trips.selection import Selection
+from tourbench.tasks.trips.solver import TripHost
+from tourbench.tasks.trips.task import task_for
+
+
+class Progress(NamedTuple):
+    scored: int
+    planned: int
+    steps: int
+    """Of the planner, in this sitting."""
+
+
+@dataclass(frozen=True)
+class TripRun:
+    folder: TripFolder
+    manifest: TripManifest
+    rows: Sequence[TripRow]
+    failure: str | None = None
+    """Why some queries are unscored, where that is known."""
+
+    @property
+    def complete(self) -> bool:
+        return all(row.scored for row in self.rows)
+
+
+class _KeepingHost(TripHost):
+    """Starts from what the folder holds, and keeps each trip there as it ends."""
+
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        sandbox: Sandbox,
+        manifest: TripManifest,
+        folder: TripFolder,
+        purse: Purse | None,
+        on_progress: Callable[[Progress], None],
+    ) -> None:
+        self.folder, self.purse, self.on_progress = folder, purse, on_progress
+        self.rows: dict[str, TripRow] = {}
+        for case in cases:
+            attempt = folder.attempt(case.id)
+            self.rows[case.id] = row_for(case, attempt, sandbox)
+            if purse and attempt:
+                purse.count(attempt.calls)
+            elif purse:
+                purse.count(MeteredJournal(folder.journal_path(case.id), purse).calls())
+        left = [case for case in cases if not self.rows[case.id].scored]
+        super().__init__(left, sandbox, manifest.settings, manifest.options)
+        self.progress = Progress(len(cases) - len(left), len(cases), 0)
+        self._advance()
+
+    def journal(self, case: Case) -> Journal:
+        path = self.folder.journal_path(case.id)
+        return MeteredJournal(path, self.purse) if self.purse else Journal(path)
+
+    def on_step(self, case: Case, step: Step) -> None:
+        self._advance(steps=self.progress.steps + 1)
+
+    def on_attempt(self, case: Case, attempt: Attempt) -> None:
+        self.folder.keep(case.id, attempt)
+        self.rows[case.id] = row_for(case, attempt, self.sandbox)
+        self._advance(scored=self.progress.scored + 1)
+
+    def on_failure(self, case: Case, failure: EndpointError) -> None:
+        self.rows[case.id] = self.rows[case.id].model_copy(update={"error": str(failure)})
+
+    def _advance(self, **counts: int) -> None:
+        self.progress = self.progress._replace(**counts)
+        self.on_progress(self.progress)
+
+
+def run_trips(
+    model: str,
+    data: str | None = None,
+    selection: Selection | None = None,
+    settings: PlannerSettings | None = None,
+    options: SeatSpec | None = None,
+    *,
+    out: str | Path | None = None,
+    connection: Connection | None = None,
+    purse: Purse | None = None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> TripRun:
+    """Plan every chosen query that `out` has no trip for, and write its rows and submission."""
+    is_scripted_planner(model)
+    selection, settings = selection or Selection(), settings or PlannerSettings()
+    queries = load_queries(data, selection.split)
+    cases, sandbox = selection.cases(queries), load_sandbox(data)
+    manifest = TripManifest(
+        model=model,
+        options=options or SeatSpec(),
+        settings=settings.model_copy(update={"monitor": settings.monitor_kind}),
+        sandbox=World.of(sandbox),
+        split=selection.split,
+        split_size=len(queries),
+        turns=selection.turns,
+        seed=selection.seed if selection.turns > 1 else None,
+        queries={case.id: case.hash for case in cases},
+    )
+    folder = TripFolder(out or default_folder(model, manifest))
+    connection, failure = connection or Connection(), None
+    with folder.locked():
+        folder.adopt(manifest)
+        host = _KeepingHost(cases, sandbox, manifest, folder, purse, on_progress)
+        folder.write_rows(list(host.rows.values()))
+        try:
+            if host.cases:
+                if purse:
+                    purse.check()
+                asyncio.run(check_endpoints([model], connection))
+                name = "flextravel" if selection.turns > 1 else "travelplanner"
+                task = task_for(host, data, selection, f"tourbench/{name}")
+                failure = evaluate_into(folder, task, [model], connection)
+        except EndpointError as error:
+            failure = str(error)
+        except KeyboardInterrupt:
+            failure = "interrupted"
+        finally:
+            rows = list(host.rows.values())
+            folder.write_rows(rows)
+            folder.write_submission(queries, rows)
+    if failure != "interrupted":
+        failure = str(host.fatal or "") or next((row.error for row in rows if row.error), failure)
+    return TripRun(folder, manifest, rows, failure)

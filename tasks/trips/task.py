@@ -1,0 +1,127 @@
+"""The tasks `tourbench/travelplanner` and `tourbench/flextravel`, and their scorers."""
+
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import TaskState
+
+from tourbench.errors import InputError
+from tourbench.planner.checker import Mode, check_plan, rates
+from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.request import Request
+from tourbench.planner.settings import PlannerSettings
+from tourbench.shapes import validated
+from tourbench.tasks.scorers import pooled
+from tourbench.tasks.trips.caveats import World, caveats_of
+from tourbench.tasks.trips.manifest import TASK_VERSION
+from tourbench.tasks.trips.rows import Attempt
+from tourbench.tasks.trips.selection import Selection
+from tourbench.tasks.trips.solver import ATTEMPT_KEY, TripHost, plan_query
+from tourbench.tasks.trips.telling import faults
+
+_MEAN = [mean(), stderr()]
+_METRICS: dict[str, Any] = {
+    "final": _MEAN,
+    "delivery": _MEAN,
+    "commonsense_micro": _MEAN,
+    "commonsense_macro": _MEAN,
+    "hard_micro": [pooled()],
+    "hard_macro": _MEAN,
+}
+
+
+@task
+def travelplanner(data: str | None = None, **options: Any) -> Task:
+    """Plan a trip of several days from its request in words.
+
+    Args:
+        data: A TravelPlanner folder, or hf://osunlp/TravelPlanner. The invented sandbox if unset.
+        **options: `split`, `days`, `level`, `query`, and any field of `PlannerSettings`.
+    """
+    if "turns" in options:
+        raise InputError("turns: for changing requests, use the task tourbench/flextravel")
+    return _task(data, options)
+
+
+@task
+def flextravel(data: str | None = None, turns: int = 2, **options: Any) -> Task:
+    """Plan a trip, then revise it as constraints that were held back are told.
+
+    Args:
+        data: A TravelPlanner folder, or hf://osunlp/TravelPlanner. The invented sandbox if unset.
+        turns: 2 or 3.
+        **options: As for `travelplanner`, and the `seed` of the cases.
+    """
+    if turns == 1:
+        raise InputError("turns: must be 2 or 3; for one, use the task tourbench/travelplanner")
+    return _task(data, options | {"turns": turns})
+
+
+def _task(data: str | None, options: dict[str, Any]) -> Task:
+    chosen = {name: options.pop(name) for name in Selection.model_fields if name in options}
+    selection = validated(Selection, chosen, "task")
+    settings = validated(PlannerSettings, options, "task")
+    cases = selection.cases(load_queries(data, selection.split))
+    return task_for(TripHost(cases, load_sandbox(data), settings), data, selection)
+
+
+def task_for(
+    host: TripHost, data: str | None, selection: Selection, name: str | None = None
+) -> Task:
+    samples = [
+        Sample(
+            id=case.query.index,
+            input=case.turns[0].text,
+            metadata={
+                "level": case.query.level,
+                "days": case.query.request.days,
+                "held_back": list(case.held_back),
+                "request": case.query.request.model_dump(mode="json"),
+            },
+        )
+        for case in host.cases.values()
+    ]
+    caveats = caveats_of(host.settings, World.of(host.sandbox), selection.split, selection.turns)
+    return Task(
+        name=name,
+        dataset=MemoryDataset(samples, name=f"{host.sandbox.name}/{selection.split}"),
+        solver=plan_query(host),
+        scorer=[official(data), strict(data)],
+        version=TASK_VERSION,
+        tags=[caveat.tag for caveat in caveats],
+        metadata={"settings": host.settings.model_dump(), "caveats": dict(caveats)},
+        # One query's outage does not stop the others, but it does mark the log as failed.
+        fail_on_error=True,
+        continue_on_fail=True,
+    )
+
+
+@scorer(metrics=_METRICS)
+def official(data: str | None = None) -> Scorer:
+    return _checking(data, "official")
+
+
+@scorer(metrics=_METRICS)
+def strict(data: str | None = None) -> Scorer:
+    return _checking(data, "strict")
+
+
+def _checking(data: str | None, mode: Mode) -> Scorer:
+    """It reads the log and the sandbox alone, so `inspect score` can run it again."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        kept = state.store.get(ATTEMPT_KEY)  # none if one of inspect's limits cut the sample short
+        plan = Attempt.model_validate_json(kept).trips[-1].plan if kept else None
+        request = Request.model_validate(state.metadata["request"])
+        checked = check_plan(plan, request, load_sandbox(data), mode)
+        found = rates([checked])
+        why = "\n\n".join(faults(checked))
+        return Score(
+            value={name: getattr(found, name).share or 0 for name in _METRICS},
+            explanation=why or ("Every constraint holds." if plan else "No plan was delivered."),
+            metadata={"out_of": found.hard_micro.total, "cost": checked.cost},
+        )
+
+    return score
