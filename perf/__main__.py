@@ -13,6 +13,7 @@ from perf.figures import Figure, table_of
 
 # Each is a module here with `measure(quick: bool) -> list[Figure]`.
 MEASUREMENTS: list[str] = [
+    "checker",
     "trips",
 ]
 

@@ -1,89 +1,136 @@
-"""Reading a sandbox from TravelPlanner's `database` folder."""
+"""Reading a sandbox from TravelPlanner's `database` folder.
+
+As in the benchmark, a row with an empty cell is dropped, even if nothing reads that column.
+"""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from tourbench.errors import InputError
 from tourbench.files import read_text
-from tourbench.planner.flights import FlightTable
-from tourbench.planner.offers import Attraction, Hotel, Restaurant
+from tourbench.planner import flights
+from tourbench.planner.columns import Columns, Sheet, amount, read_sheet, whole_number
+from tourbench.planner.flights import FlightTable, ListedServices, Service
+from tourbench.planner.offers import ENTIRE, PRIVATE, SHARED, Attraction, Hotel, Restaurant
 from tourbench.planner.sandbox import Roads, Sandbox
-from tourbench.tables import Row, read_table
+from tourbench.shapes import suggestion
+
+LARGE_FLIGHTS = 4 * 2**20
+"""Bytes, past which the flights are kept in arrays."""
+STATES_FILE = Path("background", "citySet_with_states.txt")
+
+_ROOM_TYPES = {name.lower(): name for name in (ENTIRE, PRIVATE, SHARED)}
+
+
+def _room_type(cell: str) -> str:
+    if cell.lower() not in _ROOM_TYPES:
+        raise ValueError(f"unknown type {cell!r:.60}{suggestion(cell, _ROOM_TYPES.values())}")
+    return _ROOM_TYPES[cell.lower()]
+
+
+def _km(cell: str) -> float | None:
+    if found := re.fullmatch(r"(\d+(?:,\d{3})*(?:\.\d+)?) ?km", cell, re.IGNORECASE):
+        return float(found[1].replace(",", ""))
+    if cell:
+        raise ValueError(f"{cell!r:.60} is not a distance such as '1,144 km'")
+    return None
+
+
+_HOTELS: Columns = {
+    "NAME": str,
+    "city": str,
+    "price": amount,
+    "room type": _room_type,
+    "house_rules": str,
+    "minimum nights": whole_number,
+    "maximum occupancy": whole_number,
+}
+_RESTAURANTS: Columns = {
+    "Name": str,
+    "City": str,
+    "Average Cost": amount,
+    "Cuisines": lambda cell: tuple(filter(None, map(str.strip, cell.split(",")))),
+    "Aggregate Rating": amount,
+}
+_ATTRACTIONS: Columns = {"Name": str, "City": str}
+ROADS: Columns = {"origin": str, "destination": str, "distance": _km, "duration": str}
 
 
 def read_database(folder: Path, name: str) -> Sandbox:
+    def sheet(part: str, columns: Columns) -> Sheet:
+        return read_sheet(_table_in(folder / part), columns)
+
     return Sandbox(
         name,
-        _states(folder / "background" / "citySet_with_states.txt"),
-        FlightTable(_table_in(folder / "flights")),
-        _roads(_table_in(folder / "googleDistanceMatrix")),
-        _hotels(_table_in(folder / "accommodations")),
-        _restaurants(_table_in(folder / "restaurants")),
-        _attractions(_table_in(folder / "attractions")),
+        _states(folder / STATES_FILE),
+        _flights(_table_in(folder / "flights")),
+        roads_of(sheet("googleDistanceMatrix", ROADS)),
+        hotels_of(sheet("accommodations", _HOTELS)),
+        restaurants_of(sheet("restaurants", _RESTAURANTS)),
+        attractions_of(sheet("attractions", _ATTRACTIONS)),
     )
 
 
+def hotels_of(sheet: Sheet) -> list[Hotel]:
+    return list(map(Hotel._make, sheet.read(_HOTELS, (*_HOTELS, "review rate number"))))
+
+
+def restaurants_of(sheet: Sheet) -> list[Restaurant]:
+    return list(map(Restaurant._make, sheet.read(_RESTAURANTS, _RESTAURANTS)))
+
+
+def attractions_of(sheet: Sheet) -> list[Attraction]:
+    needed = *_ATTRACTIONS, "Latitude", "Longitude", "Address", "Phone", "Website"
+    return list(map(Attraction._make, sheet.read(_ATTRACTIONS, needed)))
+
+
+def flights_of(sheet: Sheet) -> FlightTable:
+    rows = sheet.read(flights.COLUMNS, flights.NEEDED)
+    return FlightTable(ListedServices(map(Service._make, rows)))
+
+
+def roads_of(sheet: Sheet) -> Roads:
+    """A route's first row counts. A drive of a day or more is no road."""
+    first = {row[:2]: row[2:] for row in reversed(sheet.read(ROADS))}
+    return {
+        route: (km, duration)
+        for route, (km, duration) in first.items()
+        if km is not None and duration and "day" not in duration
+    }
+
+
+def _flights(path: Path) -> FlightTable:
+    if path.stat().st_size <= LARGE_FLIGHTS:
+        return flights_of(read_sheet(path, flights.COLUMNS))
+    from tourbench.planner.flight_arrays import ArrayServices
+
+    return FlightTable(ArrayServices(path))
+
+
 def _table_in(folder: Path) -> Path:
-    tables = sorted(folder.glob("*.csv"), key=lambda path: -path.stat().st_size)
-    if not tables:
-        raise InputError(f"{folder}: holds no CSV file")
-    return tables[0]
+    """The folder's one table, or among several the one that has the benchmark's name."""
+    tables = [path for path in sorted(folder.glob("*.[cC][sS][vV]")) if path.name[0] != "."]
+    chosen = [path for path in tables if path.name in _PUBLISHED] or tables
+    if len(chosen) != 1:
+        found = ", ".join(path.name for path in chosen) or "none"
+        raise InputError(f"{folder}: must hold one CSV file, and holds {found}")
+    return chosen[0]
+
+
+_PUBLISHED = (
+    "clean_accommodations_2022.csv",
+    "clean_restaurant_2022.csv",
+    "clean_Flights_2022.csv",
+    "attractions.csv",
+    "distance.csv",
+)
 
 
 def _states(path: Path) -> dict[str, str]:
-    lines = (line.partition("\t") for line in read_text(path).splitlines() if line.strip())
-    return {city.strip(): state.strip() for city, _, state in lines}
-
-
-def _whole_rows(path: Path, *columns: str) -> Iterator[Row]:
-    """The benchmark drops a row with any empty cell, even in a column that it never reads."""
-    table = read_table(path, dict.fromkeys(columns, ()))
-    width = len(table.headings)
-    return (row for row in table.rows if len(row.cells) == width and all(row.cells.values()))
-
-
-def _amount(row: Row, column: str) -> float:
-    return row.number(column) or 0.0
-
-
-def _hotels(path: Path) -> Iterator[Hotel]:
-    columns = "NAME", "city", "price", "room type", "house_rules", "minimum nights"
-    for row in _whole_rows(path, *columns, "maximum occupancy"):
-        yield Hotel(
-            row.text("NAME"),
-            row.text("city"),
-            _amount(row, "price"),
-            row.text("room type"),
-            row.text("house_rules"),
-            int(_amount(row, "minimum nights")),
-            int(_amount(row, "maximum occupancy")),
-        )
-
-
-def _restaurants(path: Path) -> Iterator[Restaurant]:
-    for row in _whole_rows(path, "Name", "City", "Average Cost", "Cuisines", "Aggregate Rating"):
-        yield Restaurant(
-            row.text("Name"),
-            row.text("City"),
-            _amount(row, "Average Cost"),
-            tuple(row.text("Cuisines").split(", ")),
-            _amount(row, "Aggregate Rating"),
-        )
-
-
-def _attractions(path: Path) -> Iterator[Attraction]:
-    for row in _whole_rows(path, "Name", "City"):
-        yield Attraction(row.text("Name"), row.text("City"))
-
-
-def _roads(path: Path) -> Roads:
-    first: dict[tuple[str, str], Row] = {}
-    columns = "origin", "destination", "duration", "distance"
-    for row in read_table(path, dict.fromkeys(columns, ())).rows:
-        first.setdefault((row.text("origin"), row.text("destination")), row)
-    return {
-        route: (float(re.sub("km|,", "", row.text("distance"))), row.text("duration"))
-        for route, row in first.items()
-        if row.text("distance") and row.text("duration") and "day" not in row.text("duration")
-    }
+    states = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if cells := [cell.strip() for cell in line.split("\t") if cell.strip()]:
+            if len(cells) != 2:
+                raise InputError(f"{path}, line {number}: write a city, a tab and its state")
+            states[cells[0]] = cells[1]
+    return states

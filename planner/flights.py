@@ -1,66 +1,102 @@
-"""A table of flights, kept in columns and indexed by route, so that millions of rows stay cheap."""
+"""Flights, indexed by route."""
 
 import datetime as dt
-from pathlib import Path
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple, Protocol
 
-import pyarrow as pa
-from pyarrow import csv
-
-from tourbench.errors import InputError
+from tourbench.clock import read_clock, read_date
+from tourbench.planner.columns import Columns, amount
 from tourbench.planner.offers import Flight
 
 DAILY = "daily"
 """Stands for the date of a flight that leaves every day."""
 
-_REPEATED = pa.dictionary(pa.int32(), pa.string())
-_COLUMNS = {
-    "Flight Number": pa.string(),
-    "OriginCityName": _REPEATED,
-    "DestCityName": _REPEATED,
-    "FlightDate": _REPEATED,
-    "DepTime": _REPEATED,
-    "ArrTime": _REPEATED,
-    "Price": pa.float64(),
-}
+
+class Service(NamedTuple):
+    """A row of the table."""
+
+    number: str
+    origin: str
+    destination: str
+    date: dt.date | None
+    """None for a daily one."""
+    departs: str
+    arrives: str
+    price: float
+
+    def flight(self, date: dt.date) -> Flight:
+        return Flight(*self[:3], self.date or date, *self[4:])
+
+
+class Services(Protocol):
+    dates: frozenset[dt.date | None]
+
+    def __len__(self) -> int: ...
+
+    def on(self, origin: str, destination: str, date: dt.date) -> Iterable[Service]: ...
+
+    def numbered(self, origin: str, destination: str, number: str) -> Iterable[Service]: ...
 
 
 class FlightTable:
-    def __init__(self, path: Path) -> None:
-        options = csv.ConvertOptions(
-            column_types=_COLUMNS, include_columns=list(_COLUMNS), strings_can_be_null=True
-        )
-        try:
-            rows = csv.read_csv(path, convert_options=options).drop_null().to_pylist()
-        except pa.ArrowException as error:
-            raise InputError(f"{path}: {error}") from None
-        self._routes: dict[tuple[str, str], list[tuple[str, ...]]] = {}
-        for row in rows:
-            self._routes.setdefault((row["OriginCityName"], row["DestCityName"]), []).append(
-                tuple(row.values())
-            )
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.dates = sorted(filter(None, services.dates))
+        """Those that the table names. There are none if every flight is daily."""
+
+    def __len__(self) -> int:
+        return len(self._services)
+
+    def on(self, origin: str, destination: str, date: dt.date) -> list[Flight]:
+        return [service.flight(date) for service in self._services.on(origin, destination, date)]
+
+    def numbered(self, number: str, origin: str, destination: str, date: dt.date) -> list[Flight]:
+        """The route's flights of that number, those on `date` first."""
+        found = [each.flight(date) for each in self._services.numbered(origin, destination, number)]
+        return sorted(found, key=lambda flight: flight.date != date)
+
+
+class ListedServices:
+    """For a small table, where importing NumPy would cost more than it saves."""
+
+    def __init__(self, services: Iterable[Service]) -> None:
+        self._routes: dict[tuple[str, str], list[Service]] = {}
+        for service in services:
+            self._routes.setdefault((service.origin, service.destination), []).append(service)
+        self.dates = frozenset(each.date for route in self._routes.values() for each in route)
 
     def __len__(self) -> int:
         return sum(map(len, self._routes.values()))
 
-    def on(self, origin: str, destination: str, date: dt.date) -> list[Flight]:
-        return [
-            Flight(row[0], origin, destination, date, row[4], row[5], float(row[6]))
-            for row in self._routes.get((origin, destination), ())
-            if row[3] in (date.isoformat(), DAILY)
-        ]
+    def on(self, origin: str, destination: str, date: dt.date) -> Iterable[Service]:
+        route = self._routes.get((origin, destination), ())
+        return (service for service in route if service.date in (date, None))
 
-    def numbered(self, number: str, origin: str, destination: str, date: dt.date) -> list[Flight]:
-        """The route's flights of that number on `date`, or failing that on any date."""
-        return [each for each in self.on(origin, destination, date) if each.number == number] or [
-            Flight(
-                number,
-                origin,
-                destination,
-                dt.date.fromisoformat(row[3]),
-                row[4],
-                row[5],
-                float(row[6]),
-            )
-            for row in self._routes.get((origin, destination), ())
-            if row[0] == number
-        ]
+    def numbered(self, origin: str, destination: str, number: str) -> Iterable[Service]:
+        route = self._routes.get((origin, destination), ())
+        return (service for service in route if service.number == number)
+
+
+def _date(cell: str) -> dt.date | None:
+    return None if cell.lower() == DAILY else read_date(cell)
+
+
+def _time(cell: str) -> str:
+    """An odd time is kept as it is, since the benchmark lists such a flight all the same."""
+    with suppress(ValueError):
+        return read_clock(cell)
+    return cell
+
+
+COLUMNS: Columns = {
+    "Flight Number": str,
+    "OriginCityName": str,
+    "DestCityName": str,
+    "FlightDate": _date,
+    "DepTime": _time,
+    "ArrTime": _time,
+    "Price": amount,
+}
+"""In the order of a `Service`."""
+NEEDED = (*COLUMNS, "ActualElapsedTime", "Distance")

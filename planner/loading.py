@@ -1,57 +1,80 @@
-"""Finding a sandbox and its queries."""
+"""Finding a sandbox and its queries.
 
-import ast
-import csv
-import io
+`data` is a folder, `hf://OWNER/NAME[@REVISION]`, or None for the invented sandbox.
+"""
+
 from functools import cache
 from pathlib import Path
 
 from tourbench.errors import InputError
-from tourbench.files import read_text
-from tourbench.planner.database import read_database
+from tourbench.planner import references
+from tourbench.planner.database import STATES_FILE, read_database
 from tourbench.planner.request import Query
 from tourbench.planner.sandbox import Sandbox
-from tourbench.shapes import validated
+from tourbench.planner.splits import QueryText, read_queries, read_texts
+from tourbench.shapes import suggestion
 
 INVENTED = Path(__file__).parent / "invented"
+HUB = "hf://"
+DATASET = f"{HUB}osunlp/TravelPlanner"
+
+Data = str | Path | None
 
 
-def load_sandbox(data: str | Path | None = None) -> Sandbox:
-    """The sandbox in a folder, or the invented one. It is read once in a process."""
-    return _sandbox(_folder(data))
+def load_sandbox(data: Data = None) -> Sandbox:
+    """Read once in a process."""
+    folder = _folder(data)
+    return _sandbox(folder, str(data) if _is_on_hub(data) else _home(folder).name)
+
+
+def load_queries(data: Data, split: str) -> list[Query]:
+    """Refuses the test split, whose constraints are not published."""
+    return read_queries(_split_file(data, split))
+
+
+def load_texts(data: Data, split: str) -> list[QueryText]:
+    """Any split's queries as text, in order: enough to plan them and write a submission."""
+    return read_texts(_split_file(data, split))
 
 
 @cache
-def _sandbox(folder: Path) -> Sandbox:
-    return read_database(folder / "database", folder.name)
+def _sandbox(folder: Path, name: str) -> Sandbox:
+    if _is_database(folder):
+        return read_database(folder, name)
+    if any(folder.glob(f"*{references.SUFFIX}")):
+        return references.read_references(folder, name)
+    raise InputError(f"{folder}: holds neither TravelPlanner's database folder nor its references")
 
 
-def _folder(data: str | Path | None) -> Path:
-    folder = (INVENTED if data is None else Path(data)).resolve()
+def _folder(data: Data) -> Path:
+    """The database, or where there is none the folder that was named."""
+    if _is_on_hub(data):
+        from tourbench.planner.hub import download
+
+        folder = download(str(data))
+    else:
+        folder = Path(INVENTED if data is None else data).expanduser().resolve()
     if not folder.is_dir():
-        raise InputError(f"{data}: no such folder")
+        raise InputError(f"{data}: no such folder; name one, or {DATASET}")
+    return folder / "database" if _is_database(folder / "database") else folder
+
+
+def _is_on_hub(data: Data) -> bool:
+    return str(data).lower().startswith(HUB)
+
+
+def _is_database(folder: Path) -> bool:
+    return any((folder / part).is_dir() for part in (STATES_FILE.parent, "accommodations"))
+
+
+def _home(folder: Path) -> Path:
     return folder.parent if folder.name == "database" else folder
 
 
-def load_queries(data: str | Path | None, split: str) -> list[Query]:
-    path = _folder(data) / f"{split}.csv"
-    csv.field_size_limit(2**30)
-    queries = []
-    for index, row in enumerate(csv.DictReader(io.StringIO(read_text(path)))):
-        wishes = ast.literal_eval(row["local_constraint"])
-        request = {
-            "origin": row["org"],
-            "destination": row["dest"],
-            "start": ast.literal_eval(row["date"])[0],
-            "days": row["days"],
-            "cities": row["visiting_city_number"],
-            "people": row["people_number"],
-            "budget": row["budget"],
-            "house_rule": wishes["house rule"],
-            "room_type": wishes["room type"],
-            "cuisines": wishes["cuisine"] or (),
-            "transport_ban": wishes["transportation"],
-        }
-        fields = {"index": index, "text": row["query"], "level": row["level"], "request": request}
-        queries.append(validated(Query, fields, f"{path}, query {index}"))
-    return queries
+def _split_file(data: Data, split: str) -> Path:
+    folder = _folder(data)
+    files = {path.stem.lower(): path for at in (_home(folder), folder) for path in at.glob("*.csv")}
+    if path := files.get(split.strip().lower()):
+        return path
+    advice = suggestion(split, sorted(files)) if files else f"; copy it there from {DATASET}"
+    raise InputError(f"{_home(folder)}: holds no {split}.csv{advice}")

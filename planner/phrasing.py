@@ -18,10 +18,10 @@ _TRIPS = (
 )
 _WISHES = {
     "people": ("There are {} of us.", "We are a group of {}.", "The trip is for {} people."),
-    "budget": ("The budget is ${}.", "Keep it under ${}.", "We can spend up to ${}."),
-    "house_rule": ("The hotels must allow {}.", "We need hotels that allow {}."),
-    "room_type": ("We want {}.", "Please book {}."),
-    "cuisines": ("We would like {} food.", "We want to try {} cuisine."),
+    "budget": ("The budget is ${}.", "Keep it under ${}.", "I can spend up to ${}."),
+    "house_rule": ("The hotels must allow {}.", "I need hotels that allow {}."),
+    "room_type": ("I want {}.", "Please book {}."),
+    "cuisines": ("I would like {} food.", "I want to try {} cuisine."),
     "transport_ban": ("No {}, please.", "The trip must not involve {}."),
 }
 _WORDS = {

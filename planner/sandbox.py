@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import TypeVar, get_args
 
 from tourbench.planner.flights import FlightTable
@@ -15,7 +16,7 @@ Roads = Mapping[tuple[str, str], tuple[float, str]]
 """The kilometres and the duration from one city to another."""
 
 FULL_FLIGHTS = 3_000_000
-"""The benchmark's own table has about 3.8 million rows."""
+"""The benchmark's own table has about four million rows."""
 
 
 class Sandbox:
@@ -24,7 +25,7 @@ class Sandbox:
     def __init__(
         self,
         name: str,
-        states: Mapping[str, str],
+        states: Mapping[str, str | None],
         flights: FlightTable,
         roads: Roads,
         hotels: Iterable[Hotel],
@@ -34,7 +35,7 @@ class Sandbox:
         self.name = name
         self.complete_flights = len(flights) >= FULL_FLIGHTS
         """Scores compare with published ones only where this holds."""
-        self.places = list(dict.fromkeys([*states, *states.values()]))
+        self.places = list(dict.fromkeys([*states, *filter(None, states.values())]))
         """Every city, then every state."""
         self.flight_table = flights
         self._states = states
@@ -45,7 +46,14 @@ class Sandbox:
         self._places = {place_key(place): place for place in self.places}
         self._cities: dict[str, list[str]] = {}
         for city, state in states.items():
-            self._cities.setdefault(state, []).append(city)
+            if state:
+                self._cities.setdefault(state, []).append(city)
+
+    @cached_property
+    def cuisines(self) -> list[str]:
+        """All that some restaurant serves."""
+        served = (each.cuisines for city in self._restaurants.values() for each in city)
+        return sorted({cuisine for cuisines in served for cuisine in cuisines})
 
     def place(self, text: str) -> str | None:
         """The city or state that `text` names, whatever its case, spacing or `(State)`."""

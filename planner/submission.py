@@ -23,8 +23,6 @@ def _rows(path: Path, queries: Sequence[Query]) -> Iterator[tuple[Query, Any]]:
         row = {keyword(key): value for key, value in fields}
         if "plan" not in row:
             raise InputError(f'{source}: a row must be an object such as {{"plan": [day, ...]}}')
-        if not isinstance(row["plan"], list | None) and row["plan"] != "":
-            raise InputError(f"{source}: plan: must be a list or null, got {row['plan']!r:.60}")
         typed = row.get("query_index")
         index = str(position if typed is None else typed).strip().removesuffix(".0")
         if not (index.isdecimal() and len(index) < 10 and int(index) < len(queries)):

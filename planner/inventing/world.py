@@ -9,6 +9,7 @@ from itertools import count, permutations
 from pathlib import Path
 from typing import Any, get_args
 
+from tourbench.clock import to_clock
 from tourbench.files import write_text
 from tourbench.planner.flights import DAILY
 from tourbench.planner.offers import ENTIRE, PRIVATE, SHARED
@@ -118,7 +119,7 @@ def _flights(dice: random.Random) -> Rows:
     for origin, destination, km in _routes():
         for hour in (7, 14) if km > 400 else ():
             departs = 60 * hour + dice.randrange(0, 180, 15)
-            times = (_clock(at) for at in (departs, departs + 30 + km // 60 * 5))
+            times = (to_clock(at) for at in (departs, departs + 30 + km // 60 * 5))
             price = 5 * round(km * dice.uniform(0.12, 0.3) / 5)
             yield f"F{next(numbers)}", price, *times, DAILY, origin, destination
 
@@ -135,7 +136,3 @@ def _roads(dice: random.Random) -> Rows:
 def _routes() -> Iterator[tuple[str, str, int]]:
     for origin, destination in permutations(_SPOTS, 2):
         yield origin, destination, round(math.dist(_SPOTS[origin], _SPOTS[destination]))
-
-
-def _clock(minutes: int) -> str:
-    return f"{minutes // 60:02}:{minutes % 60:02}"

@@ -1,0 +1,38 @@
+"""Reading a request from English by rules, with no model."""
+
+import datetime as dt
+from typing import Any
+
+from tourbench.errors import InputError
+from tourbench.planner.reading.party import read_budget, read_people
+from tourbench.planner.reading.when import read_dates
+from tourbench.planner.reading.where import read_places
+from tourbench.planner.reading.wishes import read_wishes
+from tourbench.planner.reading.wording import NUMBER, Wording
+from tourbench.planner.request import Request
+from tourbench.planner.sandbox import Sandbox
+from tourbench.shapes import validated
+
+MAX_TEXT = 5000
+
+__all__ = ["read_request"]
+
+
+def read_request(text: str, sandbox: Sandbox, today: dt.date | None = None) -> Request:
+    """An `InputError` names each part that is missing or unclear, or that a plan cannot keep."""
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the request is longer than the limit of {MAX_TEXT:,} characters")
+    words = Wording(text)
+    # In this order, since each takes out its words: "under 10" is then no budget, "May 3" no party.
+    fields: dict[str, Any] = read_wishes(words, sandbox)
+    start, days = read_dates(words, sandbox, today or dt.date.today())
+    fields |= read_places(words, sandbox, days)
+    budget = read_budget(words)
+    people = read_people(words)
+    for found in words.take(rf"\b(?!one\b){NUMBER}\b|\d+"):
+        words.doubt(f"it is not clear what {found[0]!r} counts")
+    if words.doubts:
+        raise InputError(f"the request cannot be read: {'; '.join(words.doubts[:6])}")
+    fields |= {"start": start, "days": days, "people": people}
+    fields["budget"] = budget and budget.total(people, days or 0)
+    return validated(Request, fields, "the request")
