@@ -1,5 +1,6 @@
 """The coordinator's first job: reading a request's text into constraints."""
 
+import datetime as dt
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -15,28 +16,26 @@ from tourbench.planner.request import (
     RoomType,
     TransportBan,
 )
-from tourbench.planner.sandbox import Sandbox, place_key
+from tourbench.planner.sandbox import Sandbox
 from tourbench.planner.searches import city_named, place_named
 
 MAX_CUISINES = 6
-UNDATED = "2027-06-01"
-"""The first day of a trip that names none."""
 
 _ANY_CASE = ("house_rule", "room_type", "transport_ban")
 
 
 class Intake(Job):
-    def __init__(self, wishes: Sequence[str], sandbox: Sandbox) -> None:
-        self.wishes, self.sandbox = wishes, sandbox
+    """A request with no date starts tomorrow."""
+
+    def __init__(self, wishes: Sequence[str], sandbox: Sandbox, today: dt.date | None) -> None:
+        self.wishes, self.sandbox, self.today = wishes, sandbox, today
         self.request: Request | None = None
 
     def opening(self) -> str:
-        return render("intake", wishes=self.wishes)
+        return render("intake", wishes=self.wishes, today=self.today)
 
     def schema(self, dialect: Dialect) -> Schema:
-        said = place_key(" ".join(self.wishes))
-        named = [place for place in self.sandbox.places if place_key(place) in said]
-        place = one_of(*named) if named and dialect == "embedded" else text_of(dialect, 4)
+        place = one_of(*self.sandbox.places) if dialect == "embedded" else text_of(dialect, 4)
         date = "^20[0-9]{2}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$"
         return object_of(
             {
@@ -57,7 +56,8 @@ class Intake(Job):
         )
 
     def take(self, tool: str, fields: dict[str, Any]) -> str:
-        read = {"start": UNDATED} | given(fields, Request.model_fields)
+        tomorrow = (self.today or dt.date.today()) + dt.timedelta(1)
+        read = {"start": tomorrow} | given(fields, Request.model_fields)
         read |= {name: str(read[name]).lower() for name in _ANY_CASE if name in read}
         request = as_shape(Request, read)
         origin = city_named(request.origin, self.sandbox)

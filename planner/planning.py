@@ -1,5 +1,6 @@
 """Planning a trip: read the request, outline it, plan the days, and bargain if one fails."""
 
+import datetime as dt
 import time
 from collections import deque
 from collections.abc import Callable
@@ -35,10 +36,12 @@ async def plan_trip(
     settings: PlannerSettings | None = None,
     *,
     earlier: Trip | None = None,
+    today: dt.date | None = None,
     on_step: Callable[[Step], None] | None = None,
 ) -> Trip:
     """With an `earlier` trip, `text` is a further wish, and the days that still hold are kept.
 
+    `today` is told to the model, for requests such as "next Friday".
     A model's failure is a trip with another ending than `planned`. Only an endpoint's is raised.
     """
     if not 0 < len(text.strip()) <= MAX_REQUEST_CHARS:
@@ -47,7 +50,7 @@ async def plan_trip(
     wishes = (*(earlier.wishes if earlier else ()), text)
     role: Role = "sequential" if settings.sequential else "coordinator"
     lead = Conversation(role, f"{len(wishes)}/{role}", policy, on_step)
-    intake = Intake(wishes, sandbox)
+    intake = Intake(wishes, sandbox, today)
     await lead.work(intake, INTAKE_CALLS)
     outcome: dict[str, Any]
     days: list[Episode] = []
