@@ -9,16 +9,23 @@ from pathlib import Path
 from tourbench.errors import InputError
 from tourbench.files import read_text
 from tourbench.planner import flights
-from tourbench.planner.columns import Columns, Sheet, amount, read_sheet, whole_number
+from tourbench.planner.columns import Columns, Reader, Sheet, amount, read_sheet, whole_number
 from tourbench.planner.flights import FlightTable, ListedServices, Service
 from tourbench.planner.offers import ENTIRE, PRIVATE, SHARED, Attraction, Hotel, Restaurant
-from tourbench.planner.sandbox import Roads, Sandbox
+from tourbench.planner.sandbox import Roads, Sandbox, place_key
 from tourbench.shapes import suggestion
 
 LARGE_FLIGHTS = 4 * 2**20
 """Bytes, past which the flights are kept in arrays."""
 STATES_FILE = Path("background", "citySet_with_states.txt")
 
+_PUBLISHED = (
+    "clean_accommodations_2022.csv",
+    "clean_restaurant_2022.csv",
+    "clean_Flights_2022.csv",
+    "attractions.csv",
+    "distance.csv",
+)
 _ROOM_TYPES = {name.lower(): name for name in (ENTIRE, PRIVATE, SHARED)}
 
 
@@ -53,45 +60,53 @@ _RESTAURANTS: Columns = {
     "Aggregate Rating": amount,
 }
 _ATTRACTIONS: Columns = {"Name": str, "City": str}
-ROADS: Columns = {"origin": str, "destination": str, "distance": _km, "duration": str}
+_ROADS: Columns = {"origin": str, "destination": str, "distance": _km, "duration": str}
 
 
 def read_database(folder: Path, name: str) -> Sandbox:
+    states = _states(folder / STATES_FILE)
+    listed = {place_key(city): city for city in states}
+
+    def city(cell: str) -> str:
+        return cell if cell in states else listed.get(place_key(cell), cell)
+
     def sheet(part: str, columns: Columns) -> Sheet:
         return read_sheet(_table_in(folder / part), columns)
 
     return Sandbox(
         name,
-        _states(folder / STATES_FILE),
-        _flights(_table_in(folder / "flights")),
-        roads_of(sheet("googleDistanceMatrix", ROADS)),
-        hotels_of(sheet("accommodations", _HOTELS)),
-        restaurants_of(sheet("restaurants", _RESTAURANTS)),
-        attractions_of(sheet("attractions", _ATTRACTIONS)),
+        states,
+        _flights(_table_in(folder / "flights"), city),
+        roads_of(sheet("googleDistanceMatrix", _ROADS), city),
+        hotels_of(sheet("accommodations", _HOTELS), city),
+        restaurants_of(sheet("restaurants", _RESTAURANTS), city),
+        attractions_of(sheet("attractions", _ATTRACTIONS), city),
     )
 
 
-def hotels_of(sheet: Sheet) -> list[Hotel]:
-    return list(map(Hotel._make, sheet.read(_HOTELS, (*_HOTELS, "review rate number"))))
+def hotels_of(sheet: Sheet, city: Reader = str) -> list[Hotel]:
+    needed = *_HOTELS, "review rate number"
+    return list(map(Hotel._make, sheet.read({**_HOTELS, "city": city}, needed)))
 
 
-def restaurants_of(sheet: Sheet) -> list[Restaurant]:
-    return list(map(Restaurant._make, sheet.read(_RESTAURANTS, _RESTAURANTS)))
+def restaurants_of(sheet: Sheet, city: Reader = str) -> list[Restaurant]:
+    return list(map(Restaurant._make, sheet.read({**_RESTAURANTS, "City": city}, _RESTAURANTS)))
 
 
-def attractions_of(sheet: Sheet) -> list[Attraction]:
+def attractions_of(sheet: Sheet, city: Reader = str) -> list[Attraction]:
     needed = *_ATTRACTIONS, "Latitude", "Longitude", "Address", "Phone", "Website"
-    return list(map(Attraction._make, sheet.read(_ATTRACTIONS, needed)))
+    return list(map(Attraction._make, sheet.read({**_ATTRACTIONS, "City": city}, needed)))
 
 
-def flights_of(sheet: Sheet) -> FlightTable:
-    rows = sheet.read(flights.COLUMNS, flights.NEEDED)
+def flights_of(sheet: Sheet, city: Reader = str) -> FlightTable:
+    rows = sheet.read(flights.columns_with(city), flights.NEEDED)
     return FlightTable(ListedServices(map(Service._make, rows)))
 
 
-def roads_of(sheet: Sheet) -> Roads:
+def roads_of(sheet: Sheet, city: Reader = str) -> Roads:
     """A route's first row counts. A drive of a day or more is no road."""
-    first = {row[:2]: row[2:] for row in reversed(sheet.read(ROADS))}
+    rows = sheet.read({**_ROADS, "origin": city, "destination": city})
+    first = {row[:2]: row[2:] for row in reversed(rows)}
     return {
         route: (km, duration)
         for route, (km, duration) in first.items()
@@ -99,12 +114,12 @@ def roads_of(sheet: Sheet) -> Roads:
     }
 
 
-def _flights(path: Path) -> FlightTable:
+def _flights(path: Path, city: Reader) -> FlightTable:
     if path.stat().st_size <= LARGE_FLIGHTS:
-        return flights_of(read_sheet(path, flights.COLUMNS))
+        return flights_of(read_sheet(path, flights.COLUMNS), city)
     from tourbench.planner.flight_arrays import ArrayServices
 
-    return FlightTable(ArrayServices(path))
+    return FlightTable(ArrayServices(path, flights.columns_with(city)))
 
 
 def _table_in(folder: Path) -> Path:
@@ -115,15 +130,6 @@ def _table_in(folder: Path) -> Path:
         found = ", ".join(path.name for path in chosen) or "none"
         raise InputError(f"{folder}: must hold one CSV file, and holds {found}")
     return chosen[0]
-
-
-_PUBLISHED = (
-    "clean_accommodations_2022.csv",
-    "clean_restaurant_2022.csv",
-    "clean_Flights_2022.csv",
-    "attractions.csv",
-    "distance.csv",
-)
 
 
 def _states(path: Path) -> dict[str, str]:

@@ -12,6 +12,7 @@ from pyarrow import compute, csv
 
 from tourbench.errors import InputError
 from tourbench.files import check_size
+from tourbench.planner.columns import Columns
 from tourbench.planner.flights import COLUMNS, NEEDED, Service
 
 MAX_BYTES = 4 * 2**30
@@ -23,10 +24,10 @@ _CODES = pa.dictionary(pa.int32(), pa.string())
 
 
 class ArrayServices:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, columns: Columns) -> None:
         check_size(path, path.stat().st_size, MAX_BYTES)
         try:
-            numbers, self._values, codes = _read(path)
+            numbers, self._values, codes = _read(path, columns)
         except (ValueError, pa.ArrowException) as error:
             raise InputError(f"{path}: {error!s:.300}") from None
         origins, destinations, dates, *_ = self._values
@@ -69,7 +70,9 @@ class ArrayServices:
             yield Service(self._numbers[row].decode(), *cells)
 
 
-def _read(path: Path) -> tuple[NDArray[np.bytes_], list[list[Any]], list[NDArray[Any]]]:
+def _read(
+    path: Path, columns: Columns
+) -> tuple[NDArray[np.bytes_], list[list[Any]], list[NDArray[Any]]]:
     """The flight numbers, and for each other column its distinct values and each row's code."""
     with csv.open_csv(path) as reader:
         present = [name for name in NEEDED if name in reader.schema.names]
@@ -87,7 +90,7 @@ def _read(path: Path) -> tuple[NDArray[np.bytes_], list[list[Any]], list[NDArray
     for name in _CODED:
         column = table[name].combine_chunks()
         try:
-            cells = [COLUMNS[name](cell.strip()) for cell in column.dictionary.to_pylist()]
+            cells = [columns[name](cell.strip()) for cell in column.dictionary.to_pylist()]
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         # Two spellings of one value get one code.

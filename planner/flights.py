@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from tourbench.clock import read_clock, read_date
-from tourbench.planner.columns import Columns, amount
+from tourbench.planner.columns import Columns, Reader, amount
 from tourbench.planner.offers import Flight
 
 DAILY = "daily"
@@ -100,3 +100,7 @@ COLUMNS: Columns = {
 }
 """In the order of a `Service`."""
 NEEDED = (*COLUMNS, "ActualElapsedTime", "Distance")
+
+
+def columns_with(city: Reader) -> Columns:
+    return {**COLUMNS, "OriginCityName": city, "DestCityName": city}

@@ -16,7 +16,7 @@ MAX_FIELD = 5000
 Vehicle = Literal["taxi", "self-driving", "flight"]
 Route = tuple[str, str]
 
-_ROUTE = re.compile(r"from\s++(.+?)(?<!\s)\s++to\s+([^,]+)")
+_ROUTE = re.compile(r"from\s++(.{1,200}?)(?<!\s)\s++to\s+([^,]+)")
 
 
 @dataclass(frozen=True)

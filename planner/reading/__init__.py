@@ -30,7 +30,7 @@ def read_request(text: str, sandbox: Sandbox, today: dt.date | None = None) -> R
     budget = read_budget(words)
     people = read_people(words)
     for found in words.take(rf"\b(?!one\b){NUMBER}\b|\d+"):
-        words.doubt(f"it is not clear what {found[0]!r} counts")
+        words.doubt(f"it is not clear what {found[0]!r:.40} counts")
     if words.doubts:
         raise InputError(f"the request cannot be read: {'; '.join(words.doubts[:6])}")
     fields |= {"start": start, "days": days, "people": people}

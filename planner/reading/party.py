@@ -9,7 +9,7 @@ _ADULTS = r"(?:people|persons?|adults?|travell?ers?|individuals?|guests?|friends
 _CHILDREN = r"(?:kids?|child|children|toddlers?)"
 _PARTNER = r"my (?:wife|husband|partner|girlfriend|boyfriend|spouse|friend)"
 
-_DIGITS = r"\d+(?:[.,]\d+| \d{3}\b)*"
+_DIGITS = r"\d+(?:[.,]\d+| \d{3}\b){0,5}"
 _AMOUNT = rf"\b(?P<digits>{_DIGITS})(?: ?(?P<scale>k|thousand|grand)\b)?"
 _SPELLED = (
     rf"\b(?=(?:a|{NUMBER}) (?:thousand|grand|hundred))"

@@ -13,7 +13,7 @@ _NOT = (
 )
 _CLAUSE_END = (
     r"[.,;:!?]|\b(?:but|so|though|although|as|since|because)\b"
-    r"|\band (?:we|I|our|my|an?|with|in|want|prefer|need|would|like|try)\b"
+    r"|\band (?:we|I|our|my|an?|with|in|want|prefer|need|would|like|try|will)\b"
 )
 _CHILDREN = r"(?:children|child|kids?)"
 _UNDER_TEN = r"(?: who are| aged)? (?:under|below|younger than)(?: the age of)? (?:10|ten)"
@@ -34,7 +34,8 @@ _ROOMS = {
     "shared room": r"shar(?:ed?|ing)|dorms?",
 }
 _BANS = {
-    "no flight": r"flights?|fly|flying|(?:air)?planes?|air(?: travel| transport\w*)|by air",
+    "no flight": r"flights?|fly|flying|(?:air)?planes?"
+    r"|airlines?|air(?: travel| transport\w*)|by air",
     "no self-driving": r"self[- ]?driv\w+|driv(?:e|ing)|(?<!cable )cars?|road trip",
 }
 _NOT_OFFERED = (

@@ -74,6 +74,15 @@ def test_tables_saved_by_a_spreadsheet_read_the_same(folder):
     assert load_queries(folder, "train") == load_queries(None, "train")
 
 
+@pytest.mark.parametrize("large", [0, database.LARGE_FLIGHTS])
+def test_a_city_in_another_letter_case_is_the_listed_one(folder, large, monkeypatch):
+    expected = everything(load_sandbox())
+    monkeypatch.setattr(database, "LARGE_FLIGHTS", large)
+    for path in folder.glob("database/*/*.csv"):
+        replace(path, "Bellgate", "BELLGATE.")
+    assert everything(load_sandbox(folder)) == expected
+
+
 def test_rows_are_dropped_as_the_benchmark_drops_them(folder):
     replace(folder / HOTELS, "140,1,No pets", "140,1,")
     replace(folder / ROADS, "1 hour 54 mins", "1 day 2 hours")

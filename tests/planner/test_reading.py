@@ -67,6 +67,8 @@ def test_a_plain_trip_is_read_however_it_is_put_and_starts_tomorrow(text):
         ("no flights, pets allowed", {"transport_ban": "no flight", "house_rule": "pets"}),
         ("but I don't want to drive, so flights", {"transport_ban": "no self-driving"}),
         ("and flying is not an option", {"transport_ban": "no flight"}),
+        ("but avoid airlines", {"transport_ban": "no flight"}),
+        ("not flying and will drive", {"transport_ban": "no flight"}),
         ("in a non-shared room", {"room_type": "not shared room"}),
         ("in a private room, not shared", {"room_type": "private room"}),
         (
