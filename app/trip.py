@@ -2,8 +2,18 @@
 
 from cyclopts import App
 
+PLAN = """Plan one trip from a request in words.
+
+Here the monitor is `extended` unless set. Use single quotes, so that the shell leaves `$` alone:
+
+```sh
+tourbench trip plan '3 days from Bellgate to Mossby for two, under $900'
+```
+"""
+
 trip = App(name="trip", help="Plan trips of several days, and score them as TravelPlanner does.")
 for name, target, summary in (
+    ("plan", "trip_plan:plan", PLAN),
     ("eval", "trip_eval:evaluate", "Plan and score a split's queries. The same command resumes."),
     ("report", "trip_report:report", "Write trip runs' reports, and set them side by side."),
     ("check", "trip_check:check", "Check plans against TravelPlanner's thirteen constraints."),

@@ -13,7 +13,7 @@ from tourbench.app.progress import progress_bar
 from tourbench.app.trip_flags import PlannerFlags, SamplingFlags
 from tourbench.app.trip_report import print_findings, print_problems
 from tourbench.errors import InputError
-from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.loading import load_sandbox
 from tourbench.planner.scripted import SCRIPTED
 from tourbench.planner.settings import PlannerSettings
 from tourbench.tasks.spending import Price, Purse, parse_prices
@@ -98,7 +98,9 @@ def _print_forecast(
     from tourbench.tasks.trips.forecast import forecast
     from tourbench.tasks.trips.solver import TripHost
 
-    cases = selection.cases(load_queries(data, selection.split))
+    if not selection.checkable:
+        raise InputError("--dry-run: cannot rehearse the test split; scale up that of validation")
+    cases = selection.cases(data)
     found = asyncio.run(forecast(TripHost(cases, load_sandbox(data), settings), price))
     rows = [
         ("Calls", f"{found.calls:,}"),

@@ -49,7 +49,8 @@ def print_findings(findings: "Findings", *, beside_published: bool = True) -> No
     if not run.scored:
         return
     screen.say(f"\n{run.manifest.model}: {run.set_up}", "bold")
-    print_results(findings.rates())
+    if run.checked:
+        print_results(findings.rates())
     print_results(findings.planning())
     failures = findings.failures()
     if failures.rows:

@@ -18,32 +18,38 @@ _AFTERTHOUGHTS = ("One more thing.", "I forgot something.", "Please revise the p
 
 class Turn(NamedTuple):
     text: str
-    request: Request
-    """All that has been asked so far. A model is never shown it."""
+    request: Request | None
+    """All that has been asked so far, where that is published. A model is never shown it."""
 
 
 class Case(NamedTuple):
-    """A query as it is put to a planner. The last plan is checked against the query's request."""
+    """A query as it is put to a planner. The last plan is checked against the last request."""
 
-    query: Query
+    position: int
+    """In the split, from 0."""
+    level: str
     turns: tuple[Turn, ...]
     held_back: tuple[Constraint, ...] = ()
     """In the order of the turns that tell them."""
 
     @property
     def id(self) -> str:
-        return str(self.query.index)
+        return str(self.position)
+
+    @property
+    def request(self) -> Request | None:
+        return self.turns[-1].request
 
     @property
     def hash(self) -> str:
-        told = [(turn.text, turn.request.model_dump_json()) for turn in self.turns]
+        told = [(text, request and request.model_dump_json()) for text, request in self.turns]
         return hashlib.sha256(repr(told).encode()).hexdigest()[:16]
 
 
 def cases_of(queries: Sequence[Query], turns: int = 1, seed: int = 0) -> list[Case]:
     """With one turn, the queries in their own words. With more, those that have enough to hold."""
     if turns == 1:
-        return [Case(query, (Turn(query.text, query.request),)) for query in queries]
+        return [Case(q.index, q.level, (Turn(q.text, q.request),)) for q in queries]
     return [_held(q, turns - 1, seed) for q in queries if len(_constraints(q.request)) >= turns - 1]
 
 
@@ -63,7 +69,7 @@ def _held(query: Query, count: int, seed: int) -> Case:
         afterthought = _AFTERTHOUGHTS[int(roll() * len(_AFTERTHOUGHTS))]
         text = f"{afterthought} {phrase_wish(query.request, name, wording)}"
         turns.append(Turn(text, _without(query.request, held[told:])))
-    return Case(query, tuple(turns), held)
+    return Case(query.index, query.level, tuple(turns), held)
 
 
 def _without(request: Request, held: Sequence[Constraint]) -> Request:

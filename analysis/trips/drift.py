@@ -10,7 +10,7 @@ from tourbench.analysis.trips.tables import BUDGET_KEPT, Findings
 
 def draw_drift(findings: Findings, stem: Path) -> None:
     """A panel for each length, or short trips that drop out would bend the curve."""
-    runs, lengths = findings.runs, list(by_length(findings.scored))
+    runs, lengths = findings.runs, list(by_length(findings.checked))
     note = f"{BUDGET_KEPT} Bars are 95% intervals."
     height = 2.6 + 0.2 * len(runs)
     with drawing(stem, findings.source, width=PAGE, height=height, note=note) as figure:
@@ -18,7 +18,7 @@ def draw_drift(findings: Findings, stem: Path) -> None:
         for axes, length in zip(panels[0], lengths, strict=True):
             days = range(1, length + 1)
             for series, (name, run) in enumerate(zip(findings.names, runs, strict=True)):
-                rows = by_length(run.scored).get(length, [])
+                rows = by_length(run.checked).get(length, [])
                 found = [budget_kept_on(day).estimate(rows) for day in days]
                 at = [day + 0.5 * ((series + 0.5) / len(runs) - 0.5) for day in days]
                 label = wrapped(name, 110) if length == lengths[0] else ""

@@ -46,8 +46,8 @@ def budget_kept_on(day: int) -> Measure:
 
 
 def by_length(rows: Sequence[TripRow]) -> dict[int, list[TripRow]]:
-    lengths = sorted({row.request.days for row in rows})
-    return {days: [row for row in rows if row.request.days == days] for days in lengths}
+    lengths = sorted({row.days for row in rows})
+    return {days: [row for row in rows if row.days == days] for days in lengths}
 
 
 def _mean(field: str) -> Callable[[TripRow], Reading]:
@@ -60,11 +60,12 @@ def _read_rightly(row: TripRow) -> Reading:
 
 def _days_kept(row: TripRow) -> Reading:
     kept = row.days_kept or ()
-    return sum(kept), len(kept) * row.request.days
+    return sum(kept), len(kept) * row.days
 
 
 DAYS_KEPT = Measure("Days kept in a revision", _days_kept, RATE)
 PLANNING = {
+    "finished": Measure("Every day booked", lambda row: (row.ending == "planned", 1), RATE),
     "read_rightly": Measure("Request read rightly", _read_rightly, RATE),
     "days_kept": DAYS_KEPT,
     "bargained": Measure("Needed bargaining", lambda row: (bool(row.rounds), 1), RATE),

@@ -57,22 +57,27 @@ def summarise(run: SavedTrips) -> dict[str, Any]:
         "endings": Counter(row.ending or "unscored" for row in run.rows),
         "prompts_truncated": sum(bool(row.prompt_truncated) for row in rows),
         "rates": {
-            mode: {name: dict(pass_rate(name, mode).estimate(rows)) for name in RATE_LABELS}
+            mode: {name: dict(pass_rate(name, mode).estimate(run.checked)) for name in RATE_LABELS}
             for mode in MODES
         },
         "planning": {key: dict(measure.estimate(rows)) for key, measure in PLANNING.items()},
         "budget_kept": {
             days: [dict(budget_kept_on(day + 1).estimate(alike)) for day in range(days)]
-            for days, alike in by_length(rows).items()
+            for days, alike in by_length(run.checked).items()
         },
     }
 
 
 def _write(findings: Findings, folder: Path, name: str) -> Path:
-    tables, plot = findings.tables(), None
-    for key, table in tables.items():
-        table.save(folder / TABLES / key)
-    if findings.scored:
+    tables, plot = {}, None
+    for key, table in findings.tables().items():
+        # Or an earlier report's, which this one has none of, would pass for its own.
+        for stale in (folder / TABLES / f"{key}.{kind}" for kind in ("md", "csv", "tex")):
+            stale.unlink(missing_ok=True)
+        if table.rows:
+            tables[key] = table
+            table.save(folder / TABLES / key)
+    if findings.checked:
         draw_drift(findings, folder / DRIFT)
         plot = base64.b64encode((folder / f"{DRIFT}.png").read_bytes()).decode()
     page = pages_of("tourbench.analysis").get_template("trips.html")

@@ -21,6 +21,7 @@ class SavedTrips:
                 "Repeat the run's command, which writes it afresh"
             )
         self.scored: list[TripRow] = [row for row in self.rows if row.scored]
+        self.checked = [row for row in self.scored if row.request]
         self.complete = len(self.scored) == len(self.rows)
 
     @property

@@ -38,9 +38,11 @@ class Findings:
     def __init__(self, runs: Sequence[SavedTrips]) -> None:
         self.runs, self.names, self.source = runs, names_of(runs), sources_of(runs)
         self.scored = [row for run in runs for row in run.scored]
+        self.checked = [row for row in self.scored if row.request]
 
     def tables(self) -> dict[str, Table]:
-        tables = {
+        """Those that do not apply have no rows."""
+        return {
             "final-pass": self.final_pass(),
             "rates": self.rates(),
             "constraints": self.constraints(),
@@ -50,7 +52,6 @@ class Findings:
             "planning": self.planning(),
             "failures": self.failures(),
         }
-        return {name: table for name, table in tables.items() if table.rows}
 
     def final_pass(self, *, brief: bool = False) -> Table:
         """`brief` fits a terminal: the remarks are left to the footnote, and the test split out."""
@@ -58,7 +59,7 @@ class Findings:
         for name, run in zip(self.names, self.runs, strict=True):
             manifest = run.manifest
             turns = f", {manifest.turns} turns" * (manifest.turns > 1)
-            found = (pass_rate("final", mode).estimate(run.scored) for mode in MODES)
+            found = (pass_rate("final", mode).estimate(run.checked) for mode in MODES)
             cells = (replace(RATE.cell(each), text=RATE.words(each.value)) for each in found)
             source = "scripted" if SCRIPTED in manifest.caveats else "model run"
             rows.append(
@@ -107,12 +108,12 @@ class Findings:
     def breakdown(self) -> Table:
         final = [pass_rate("final", mode) for mode in MODES]
         lines = [
-            (f"{days} days", _cells(final, lambda row, days=days: row.request.days == days))
-            for days in by_length(self.scored)
+            (f"{days} days", _cells(final, lambda row, days=days: row.days == days))
+            for days in by_length(self.checked)
         ]
         lines += [
             (level, _cells(final, lambda row, level=level: row.level == level))
-            for level in dict.fromkeys(row.level for row in self.scored)
+            for level in dict.fromkeys(row.level for row in self.checked)
         ]
         title = "Final pass rate by length and level"
         return self._table(title, "Queries", MODES, lines, INTERVALS_NOTE)
@@ -132,9 +133,9 @@ class Findings:
         lines = [
             (
                 f"Day {day} of {days}",
-                _cells([budget_kept_on(day)], lambda row, days=days: row.request.days == days),
+                _cells([budget_kept_on(day)], lambda row, days=days: row.days == days),
             )
-            for days in by_length(self.scored)
+            for days in by_length(self.checked)
             for day in range(1, days + 1)
         ]
         note = f"{BUDGET_KEPT} {INTERVALS_NOTE}"
@@ -147,23 +148,32 @@ class Findings:
             if measure.estimate(self.scored).n
         ]
         note = f"Those that are not rates are means for one query. {INTERVALS_NOTE}"
-        return self._table("Bargaining, tokens and latency", "Figure", ("value",), lines, note)
+        return self._table(
+            "Bargaining, tokens and latency", "Figure", ("value",), lines, note, checked=False
+        )
 
     def failures(self) -> Table:
         several = len(self.runs) > 1
         rows = [
-            (*[name] * several, str(row.query_index), row.level, str(row.request.days), *failure)
+            (*[name] * several, str(row.query_index), row.level, str(row.days), *failure)
             for name, run in zip(self.names, self.runs, strict=True)
-            for row in run.scored
+            for row in run.checked
             if (failure := failure_of(row))
         ]
         headings = (*["Run"] * several, ">Query", "Level", ">Days", "Fails", "Why")
         return Table("Why each query failed", self.source, headings, rows)
 
     def _table(
-        self, title: str, corner: str, columns: Sequence[str], lines: Iterable[Line], note: str
+        self,
+        title: str,
+        corner: str,
+        columns: Sequence[str],
+        lines: Iterable[Line],
+        note: str,
+        *,
+        checked: bool = True,
     ) -> Table:
-        """Each run has `columns` of its own."""
+        """Each run has `columns` of its own. A table of `checked` plans is empty without any."""
         if len(self.runs) == 1:
             headings = [column.capitalize() for column in columns]
         elif len(columns) == 1:
@@ -171,14 +181,22 @@ class Findings:
         else:
             headings = [f"{name}: {column}" for name in self.names for column in columns]
         rows: list[Sequence[Cell | str]] = [
-            [label, *(cell for run in self.runs for cell in cells(run.scored))]
+            [
+                label,
+                *(
+                    cell
+                    for run in self.runs
+                    for cell in cells(run.checked if checked else run.scored)
+                ),
+            ]
             for label, cells in lines
+            if self.checked or not checked
         ]
         return Table(title, self.source, [corner, *(f">{h}" for h in headings)], rows, [note])
 
 
 def failure_of(row: TripRow) -> tuple[str, str] | None:
-    """The modes that a scored query fails in, and why."""
+    """The modes that a checked query fails in, and why."""
     failed = [mode for mode in MODES if not getattr(row, mode).final_pass]
     if not failed:
         return None

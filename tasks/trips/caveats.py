@@ -8,6 +8,7 @@ from tourbench.planner.loading import load_sandbox
 from tourbench.planner.sandbox import Sandbox
 from tourbench.planner.settings import PlannerSettings
 from tourbench.shapes import Frozen
+from tourbench.tasks.trips.selection import UNPUBLISHED
 
 
 class Caveat(NamedTuple):
@@ -38,6 +39,11 @@ PART_OF_SPLIT = Caveat("part of the split", "Only some of the split's queries we
 TRAIN_SPLIT = Caveat(
     "train split",
     "The published figures are not for the train split, which planners are tuned on.",
+)
+UNCHECKED = Caveat(
+    "unchecked",
+    "The test split's constraints are not published, so only the benchmark's leaderboard can "
+    "score the submission.",
 )
 OWN_CASES = Caveat(
     "our own cases",
@@ -81,6 +87,7 @@ def caveats_of(settings: PlannerSettings, world: World, split: str, turns: int) 
         INVENTED: world.invented,
         PARTIAL_FLIGHTS: not world.invented and not world.complete_flights,
         TRAIN_SPLIT: split == "train",
+        UNCHECKED: split == UNPUBLISHED,
         OWN_CASES: turns > 1,
     }
     return [caveat for caveat, applies in holds.items() if applies]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tourbench.errors import InputError
 from tourbench.files import parse_json, read_documents, read_text, write_text
-from tourbench.planner.request import Query
 from tourbench.shapes import validated
 from tourbench.tasks.folder import Folder
 from tourbench.tasks.trips.manifest import TripManifest
@@ -57,10 +56,10 @@ class TripFolder(Folder):
     def write_rows(self, rows: Sequence[TripRow]) -> None:
         write_text(self.path / ROWS, (row.model_dump_json() + "\n" for row in rows))
 
-    def write_submission(self, split: Sequence[Query], rows: Sequence[TripRow]) -> None:
+    def write_submission(self, texts: Sequence[str], rows: Sequence[TripRow]) -> None:
         """The official evaluator pairs lines with queries by position, so every query has one."""
         plans = {row.query_index: row.plan for row in rows}
-        lines = ({"idx": q.index, "query": q.text, "plan": plans.get(q.index)} for q in split)
+        lines = ({"idx": at, "query": text, "plan": plans.get(at)} for at, text in enumerate(texts))
         write_text(self.path / SUBMISSION, (json.dumps(line) + "\n" for line in lines))
 
     def _attempt_path(self, query: str) -> Path:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from tourbench.events import Usage
 from tourbench.money import to_mills
-from tourbench.planner.checker import Checked, check_plan
+from tourbench.planner.checker import MODES, Checked, check_plan
 from tourbench.planner.flex import Case, Constraint
 from tourbench.planner.request import Request
 from tourbench.planner.sandbox import Sandbox, place_key
@@ -39,8 +39,8 @@ class TripRow(Frozen):
     format: Literal[1] = 1
     query_index: int
     level: str
-    request: Request
-    """The query's structured fields, which the last plan is checked against."""
+    request: Request | None
+    """What the last plan is checked against. The test split has none, and so no checks."""
     wishes: tuple[str, ...]
     """What the planner was told, turn by turn."""
     held_back: tuple[Constraint, ...] = ()
@@ -69,47 +69,59 @@ class TripRow(Frozen):
     """None also for a query that was resumed part way."""
 
     @property
+    def days(self) -> int:
+        return self.request.days if self.request else 0
+
+    @property
     def scored(self) -> bool:
         return self.ending is not None
 
 
 def row_for(case: Case, attempt: Attempt | None, sandbox: Sandbox) -> TripRow:
-    request = case.query.request
-    row = TripRow(
-        query_index=case.query.index,
-        level=case.query.level,
-        request=request,
+    found = _planning(attempt) if attempt else {}
+    if attempt and case.request:
+        found |= _checks(attempt, case.request, sandbox)
+    return TripRow(
+        query_index=case.position,
+        level=case.level,
+        request=case.request,
         wishes=tuple(turn.text for turn in case.turns),
         held_back=case.held_back,
+        **found,
     )
-    if attempt is None:
-        return row
+
+
+def _planning(attempt: Attempt) -> dict[str, Any]:
     trips, last, calls = attempt.trips, attempt.trips[-1], attempt.calls
-    strict = check_plan(last.plan, request, sandbox, "strict")
     revisions = (after for before, after in pairwise(trips) if before.plan)
-    of_a_model: dict[str, Any] = {
-        "misread": misread(last.request, request),
-        "input_tokens": sum(usage.input_tokens for usage in calls),
-        "cached_tokens": sum(usage.cached_tokens for usage in calls),
-        "output_tokens": sum(usage.output_tokens for usage in calls),
-        "prompt_truncated": any(usage.truncated for usage in calls),
+    found = {
+        "ending": last.ending,
+        "reason": last.reason or None,
+        "shortfall": last.shortfall,
+        "plan": last.plan,
+        "days_kept": [sum(day.kept for day in trip.days) for trip in revisions],
+        "rounds": sum(trip.rounds for trip in trips),
+        "calls": len(calls),
+        "faults": sum(episode.faults for episode in attempt.episodes),
+        "seconds": None if attempt.replayed else sum(trip.seconds for trip in trips),
     }
-    return TripRow(
-        **row.model_dump(exclude_unset=True),
-        ending=last.ending,
-        reason=last.reason or None,
-        shortfall=last.shortfall,
-        plan=last.plan,
-        official=check_plan(last.plan, request, sandbox, "official"),
-        strict=strict,
-        budget_kept=budget_kept([day.booked for day in last.days], strict.day_costs, request),
-        days_kept=tuple(sum(day.kept for day in trip.days) for trip in revisions),
-        rounds=sum(trip.rounds for trip in trips),
-        calls=len(calls),
-        faults=sum(episode.faults for episode in attempt.episodes),
-        seconds=None if attempt.replayed else sum(trip.seconds for trip in trips),
-        **({} if is_scripted(attempt.model) else of_a_model),
-    )
+    if not is_scripted(attempt.model):
+        for tokens in ("input_tokens", "cached_tokens", "output_tokens"):
+            found[tokens] = sum(getattr(usage, tokens) for usage in calls)
+        found["prompt_truncated"] = any(usage.truncated for usage in calls)
+    return found
+
+
+def _checks(attempt: Attempt, request: Request, sandbox: Sandbox) -> dict[str, Any]:
+    trip = attempt.trips[-1]
+    checked = {mode: check_plan(trip.plan, request, sandbox, mode) for mode in MODES}
+    booked = [day.booked for day in trip.days]
+    return {
+        "official": checked["official"],
+        "strict": checked["strict"],
+        "misread": None if is_scripted(attempt.model) else misread(trip.request, request),
+        "budget_kept": budget_kept(booked, checked["strict"].day_costs, request),
+    }
 
 
 def budget_kept(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tourbench.errors import EndpointError
 from tourbench.models.journal import Journal
 from tourbench.planner.flex import Case
-from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.loading import load_sandbox, load_texts
 from tourbench.planner.sandbox import Sandbox
 from tourbench.planner.settings import PlannerSettings
 from tourbench.planner.trip import Step
@@ -105,17 +105,17 @@ def run_trips(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> TripRun:
     """Plan every chosen query that `out` has no trip for, and write its rows and submission."""
-    is_scripted_planner(model)
     selection, settings = selection or Selection(), settings or PlannerSettings()
-    queries = load_queries(data, selection.split)
-    cases, sandbox = selection.cases(queries), load_sandbox(data)
+    is_scripted_planner(model, knows_request=selection.checkable)
+    texts = [query.text for query in load_texts(data, selection.split)]
+    cases, sandbox = selection.cases(data), load_sandbox(data)
     manifest = TripManifest(
         model=model,
         options=options or SeatSpec(),
         settings=settings.model_copy(update={"monitor": settings.monitor_kind}),
         sandbox=World.of(sandbox),
         split=selection.split,
-        split_size=len(queries),
+        split_size=len(texts),
         turns=selection.turns,
         seed=selection.seed if selection.turns > 1 else None,
         queries={case.id: case.hash for case in cases},
@@ -141,7 +141,7 @@ def run_trips(
         finally:
             rows = list(host.rows.values())
             folder.write_rows(rows)
-            folder.write_submission(queries, rows)
+            folder.write_submission(texts, rows)
     if failure != "interrupted":
         failure = str(host.fatal or "") or next((row.error for row in rows if row.error), failure)
     return TripRun(folder, manifest, rows, failure)

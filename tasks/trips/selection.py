@@ -7,9 +7,12 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from tourbench.errors import InputError
-from tourbench.planner.flex import Case, cases_of
-from tourbench.planner.request import Query
+from tourbench.planner.flex import Case, Turn, cases_of
+from tourbench.planner.loading import load_queries, load_texts
 from tourbench.shapes import Keyword, Written
+
+UNPUBLISHED = "test"
+"""The split of which only the texts are published."""
 
 
 def _listed(given: Any) -> Any:
@@ -22,7 +25,7 @@ OneOrMore = BeforeValidator(_listed)
 
 class Selection(Written):
     split: Keyword = "validation"
-    """train or validation."""
+    """train, validation or test. Only the benchmark's leaderboard can check the test split."""
     days: Annotated[tuple[int, ...], OneOrMore] = ()
     """Only trips of this many days. Repeat it for more lengths."""
     level: Annotated[tuple[Keyword, ...], OneOrMore] = ()
@@ -36,30 +39,47 @@ class Selection(Written):
     seed: int = 0
     """Decides which constraints are held back, and in what words."""
 
-    def cases(self, queries: Sequence[Query]) -> list[Case]:
-        """`queries` is the whole split."""
-        last = len(queries) - 1
-        for index in self.query:
-            if not 0 <= index <= last:
-                raise InputError(f"query: {index} is not in the {self.split} split (0 to {last})")
-        chosen = [query for query in queries if not self.query or query.index in self.query]
-        for name, wanted, of in (
-            ("days", self.days, attrgetter("request.days")),
-            ("level", self.level, attrgetter("level")),
-        ):
-            known = dict.fromkeys(map(of, queries))
-            for value in wanted:
-                if value not in known:
-                    raise InputError(
-                        f"{name}: the {self.split} split has no query with {value!r}; "
-                        f"choose from {', '.join(map(str, known))}"
-                    )
-            chosen = [query for query in chosen if not wanted or of(query) in wanted]
+    @property
+    def checkable(self) -> bool:
+        return self.split != UNPUBLISHED
+
+    def cases(self, data: str | None) -> list[Case]:
+        whole = self._whole(data)
+        for at in self.query:
+            if not 0 <= at < len(whole):
+                raise InputError(
+                    f"query: {at} is not in the {self.split} split (0 to {len(whole) - 1})"
+                )
+        chosen = [case for case in whole if not self.query or case.position in self.query]
+        for name, field in (("days", "request.days"), ("level", "level")):
+            if wanted := getattr(self, name):
+                of = attrgetter(field)
+                self._check_known(name, wanted, list(dict.fromkeys(map(of, whole))))
+                chosen = [case for case in chosen if of(case) in wanted]
         if not chosen:
             raise InputError(f"no query of the {self.split} split passes all the filters")
-        cases = cases_of(chosen, self.turns, self.seed)
-        if not cases:
+        if self.turns > 1:
+            queries = load_queries(data, self.split)
+            chosen = cases_of([queries[case.position] for case in chosen], self.turns, self.seed)
+        if not chosen:
             raise InputError(
                 f"turns: none of these queries has {self.turns - 1} constraints to hold back"
             )
-        return cases[: self.limit]
+        return chosen[: self.limit]
+
+    def _whole(self, data: str | None) -> list[Case]:
+        if self.checkable:
+            return cases_of(load_queries(data, self.split))
+        if self.days or self.turns > 1:
+            name = "days" if self.days else "turns"
+            raise InputError(f"{name}: needs the queries' constraints, which the test split lacks")
+        texts = enumerate(load_texts(data, self.split))
+        return [Case(at, level, (Turn(text, None),)) for at, (text, level) in texts]
+
+    def _check_known(self, name: str, wanted: Sequence[object], known: Sequence[object]) -> None:
+        for value in wanted:
+            if value not in known:
+                raise InputError(
+                    f"{name}: the {self.split} split has no query with {value!r}; "
+                    f"choose from {', '.join(map(str, known))}"
+                )

@@ -63,7 +63,8 @@ class TripHost:
         trips: list[Trip] = []
         for turn in case.turns:
             policy: Policy
-            if is_scripted_planner(model_name(model)):
+            if is_scripted_planner(model_name(model), knows_request=turn.request is not None):
+                assert turn.request
                 policy = ScriptedPolicy(turn.request)
             else:
                 policy = ModelPolicy(model, SeatSpec(**options), journal)

@@ -9,7 +9,7 @@ from inspect_ai.solver import TaskState
 
 from tourbench.errors import InputError
 from tourbench.planner.checker import Mode, check_plan, rates
-from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.loading import load_sandbox
 from tourbench.planner.request import Request
 from tourbench.planner.settings import PlannerSettings
 from tourbench.shapes import validated
@@ -63,7 +63,7 @@ def _task(data: str | None, options: dict[str, Any]) -> Task:
     chosen = {name: options.pop(name) for name in Selection.model_fields if name in options}
     selection = validated(Selection, chosen, "task")
     settings = validated(PlannerSettings, options, "task")
-    cases = selection.cases(load_queries(data, selection.split))
+    cases = selection.cases(data)
     return task_for(TripHost(cases, load_sandbox(data), settings), data, selection)
 
 
@@ -72,13 +72,12 @@ def task_for(
 ) -> Task:
     samples = [
         Sample(
-            id=case.query.index,
+            id=case.position,
             input=case.turns[0].text,
             metadata={
-                "level": case.query.level,
-                "days": case.query.request.days,
+                "level": case.level,
                 "held_back": list(case.held_back),
-                "request": case.query.request.model_dump(mode="json"),
+                "request": case.request and case.request.model_dump(mode="json"),
             },
         )
         for case in host.cases.values()
@@ -88,7 +87,7 @@ def task_for(
         name=name,
         dataset=MemoryDataset(samples, name=f"{host.sandbox.name}/{selection.split}"),
         solver=plan_query(host),
-        scorer=[official(data), strict(data)],
+        scorer=[official(data), strict(data)] if selection.checkable else None,
         version=TASK_VERSION,
         tags=[caveat.tag for caveat in caveats],
         metadata={"settings": host.settings.model_dump(), "caveats": dict(caveats)},

@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import shutil
@@ -169,3 +170,22 @@ def test_bad_input_is_named_and_leaves_nothing(model, flags, cause, capsys):
     assert trip_eval(model, *flags) == 2
     assert cause in capsys.readouterr().err
     assert not Path("out").exists()
+
+
+def test_the_test_split_is_planned_for_the_leaderboard_and_given_no_score(endpoint, capsys):
+    shutil.copytree(INVENTED, "data")
+    with Path("data/test.csv").open("w") as file:
+        csv.writer(file).writerows([("query", "level"), *((q.text, q.level) for q in QUERIES[:2])])
+    endpoint.respond = parrot(QUERIES[:2])
+    command = ["trip", "eval", "--data", "data", "--split", "test", "--out", "out", "--model"]
+    assert main([*command, SCRIPTED]) == main([*command, endpoint.model, "--turns", "2"]) == 2
+    assert capsys.readouterr().err.count("which the test split lacks") == 2
+    assert main([*command, endpoint.model]) == 0
+    assert [len(line["plan"]) for line in lines_of("out/submission.jsonl")] == [2, 3]
+    summary = summary_of()
+    assert summary["rates"]["official"]["final"]["value"] is None
+    assert (summary["planning"]["finished"]["value"], "unchecked" in summary["caveats"]) == (
+        1,
+        True,
+    )
+    assert "Day 3" in Path("out/report.html").read_text()

@@ -1,0 +1,112 @@
+"""Planning one traveller's trip, wish by wish. The scripted policy does it without inspect."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from tourbench.errors import InputError
+from tourbench.files import parse_json, read_text
+from tourbench.planner.checker import Checked, check_plan
+from tourbench.planner.job import Policy
+from tourbench.planner.planning import plan_trip
+from tourbench.planner.reading import read_request
+from tourbench.planner.revising import read_wish
+from tourbench.planner.sandbox import Sandbox
+from tourbench.planner.scripted import ScriptedPolicy
+from tourbench.planner.settings import PlannerSettings
+from tourbench.planner.trip import Step, Trip
+from tourbench.settings import SeatSpec
+from tourbench.shapes import Frozen, validated
+from tourbench.tasks.trips.caveats import EXTENDED, INVENTED, is_invented
+from tourbench.tasks.trips.planners import is_scripted_planner
+
+if TYPE_CHECKING:
+    from tourbench.tasks.run import Connection
+
+BY_RULES = "It is a script and no model: it reads the request by rules."
+
+
+class Answer(Frozen):
+    """A trip as it stands after a wish."""
+
+    format: Literal[1] = 1
+    model: str
+    caveats: tuple[str, ...]
+    succeeded: bool
+    """The trip is planned, and the strict checker finds no fault."""
+    cost: float | None
+    plan: list[dict[str, Any]] | None
+    """In the submission format."""
+    strict: Checked | None
+    """Against the request as it was read."""
+    trip: Trip
+    """Without its conversations."""
+
+    @classmethod
+    def load(cls, path: Path) -> "Answer":
+        data = parse_json(read_text(path), str(path))
+        if not isinstance(data, dict) or "trip" not in data:
+            raise InputError(f"{path}: holds no trip; write one with: tourbench trip plan --json")
+        return validated(cls, data, str(path))
+
+
+class TravelAgent:
+    """No score is at stake here, so the monitor is the best there is unless another is named."""
+
+    def __init__(
+        self,
+        model: str,
+        sandbox: Sandbox,
+        settings: PlannerSettings | None = None,
+        options: SeatSpec | None = None,
+        connection: "Connection | None" = None,
+    ) -> None:
+        self.model, self.scripted, self.sandbox = model, is_scripted_planner(model), sandbox
+        settings = settings or PlannerSettings()
+        self.settings = settings.model_copy(update={"monitor": settings.monitor or "extended"})
+        self.options, self.connection = options, connection
+
+    async def answers(
+        self,
+        wishes: Sequence[str],
+        earlier: Trip | None = None,
+        on_step: Callable[[Step], None] | None = None,
+    ) -> AsyncIterator[Answer]:
+        """One for each wish. Each revises the trip before it."""
+        for wish, policy in zip(wishes, self._policies(wishes, earlier), strict=True):
+            earlier = await plan_trip(
+                wish, self.sandbox, policy, self.settings, earlier=earlier, on_step=on_step
+            )
+            yield self._answer(earlier)
+
+    def _policies(self, wishes: Sequence[str], earlier: Trip | None) -> list[Policy]:
+        if not self.scripted:
+            from tourbench.models.adapter import open_model
+            from tourbench.planner.policy import ModelPolicy
+
+            link = self.connection
+            model = open_model(self.model, link.base_url, **link.model_args) if link else self.model
+            return [ModelPolicy(model, self.options)] * len(wishes)
+        policies: list[Policy] = []
+        sandbox, request = self.sandbox, earlier.request if earlier else None
+        for wish in wishes:
+            request = read_wish(wish, sandbox, request) if request else read_request(wish, sandbox)
+            policies.append(ScriptedPolicy(request))
+        return policies
+
+    def _answer(self, trip: Trip) -> Answer:
+        strict = trip.request and check_plan(trip.plan, trip.request, self.sandbox, "strict")
+        holds = {
+            BY_RULES: self.scripted,
+            EXTENDED.explanation: self.settings.monitor_kind == "extended",
+            INVENTED.explanation: is_invented(self.sandbox),
+        }
+        return Answer(
+            model=self.model,
+            caveats=tuple(caveat for caveat, applies in holds.items() if applies),
+            succeeded=trip.ending == "planned" and bool(strict and strict.final_pass),
+            cost=trip.cost if trip.plan else None,
+            plan=trip.plan,
+            strict=strict,
+            trip=trip.model_copy(update={"episodes": ()}),
+        )
