@@ -5,7 +5,7 @@ a state, with its end time and its cost. Fares make order matter, so every label
 other beats on both.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -17,8 +17,14 @@ from tourbench.catalogue import Catalogue
 from tourbench.errors import InputError
 from tourbench.itinerary import MIN_STOPS
 from tourbench.money import to_mills
+from tourbench.scenario import MAX_PLACES
 
 MAX_LABELS = 4_000_000
+
+_HALF = MAX_PLACES // 2
+# A label's set, time and cost share one sort key of 63 bits.
+_TIME_BITS = 11
+_COST_BITS = 63 - MAX_PLACES - _TIME_BITS
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -38,18 +44,19 @@ class Plans:
         return len(self.masks)
 
     @cached_property
-    def visits(self) -> Floats:
-        """Rows by places: 1 where the row visits the place."""
-        return ((self.masks[:, None] >> np.arange(len(self.catalogue.places))) & 1).astype(float)
-
-    @cached_property
     def sizes(self) -> Floats:
         return np.bitwise_count(self.masks).astype(float)
 
     @cached_property
     def admissions(self) -> Floats:
-        costs: Floats = np.array([place.cost for place in self.catalogue.places])
-        return self.visits @ costs
+        return self.totals([place.cost for place in self.catalogue.places])
+
+    def totals(self, values: Sequence[float]) -> Floats:
+        """For each row, the sum of `values` over its places."""
+        # A table for each half of the mask, of every subset's sum, leaves two look-ups a row.
+        low, high = _subset_sums(values[:_HALF]), _subset_sums(values[_HALF:])
+        totals: Floats = low[self.masks & (1 << _HALF) - 1] + high[self.masks >> _HALF]
+        return totals
 
     def stops(self, row: int) -> tuple[str, ...]:
         return tuple(self.catalogue.places[at].id for at in self.orders[row] if at >= 0)
@@ -59,6 +66,13 @@ class Plans:
         mask = sum(1 << self.catalogue.index[stop] for stop in set(stops))
         rows = np.flatnonzero(self.masks == mask)
         return int(rows[0]) if len(rows) else None
+
+
+def _subset_sums(values: Sequence[float]) -> Floats:
+    sums = np.zeros(1)
+    for value in values:
+        sums = np.concatenate((sums, sums + value))
+    return sums
 
 
 class _Labels(NamedTuple):
@@ -79,7 +93,7 @@ def valid_plans(catalogue: Catalogue) -> Plans:
     orders = [np.empty((0, len(layers)), np.int8)]
     for size in range(MIN_STOPS, len(layers) + 1):
         labels = layers[size - 1]
-        by_set = np.lexsort((labels.cost, labels.time, labels.mask))
+        by_set = np.argsort(_sort_keys(labels), kind="stable")
         rows = by_set[_starts(labels.mask[by_set])]
         masks.append(labels.mask[rows])
         orders.append(np.full((len(rows), len(layers)), -1, np.int8))
@@ -102,21 +116,24 @@ def _search(catalogue: Catalogue) -> list[_Labels]:
     )
     prices += [to_mills(place.cost) for place in catalogue.places]
     if budget is None:
-        prices[:] = (
-            0  # cost decides nothing, so only the earliest label of a state is worth keeping
-        )
+        prices[:] = 0  # cost decides nothing, so only a state's earliest label is worth keeping
     leaves = _leaving_times(catalogue)
+    # The last minute at which one may set out from a stop, and still fit in a visit to another.
+    last_call = (leaves <= end).sum(axis=1) - 1 - minutes
 
     layers: list[_Labels] = []
     labels = _Labels(*np.array([[0], [count], [start], [0], [0]]))
     while True:
+        going_on = np.flatnonzero(labels.time <= last_call.max(axis=1)[labels.last])
+        early = labels.take(going_on)
         grown = []
         for place in range(count):
-            time = leaves[place][np.minimum(labels.time + minutes[labels.last, place], end)]
-            cost = labels.cost + prices[labels.last, place]
-            rows = np.flatnonzero((time <= end) & (cost <= limit) & (labels.mask >> place & 1 == 0))
-            mask, last = labels.mask[rows] | 1 << place, np.full(len(rows), place)
-            grown.append(_unbeaten(_Labels(mask, last, time[rows], cost[rows], rows)))
+            in_time = early.time <= last_call[:, place][early.last]
+            cost = early.cost + prices[:, place][early.last]
+            rows = np.flatnonzero(in_time & (cost <= limit) & (early.mask & 1 << place == 0))
+            time = leaves[place][early.time[rows] + minutes[:, place][early.last[rows]]]
+            mask, last = early.mask[rows] | 1 << place, np.full(len(rows), place)
+            grown.append(_unbeaten(_Labels(mask, last, time, cost[rows], going_on[rows])))
             if sum(len(part.mask) for part in (*layers, *grown)) > MAX_LABELS:
                 raise InputError(
                     f"places: the day can be arranged in too many ways to score exactly (over "
@@ -144,12 +161,20 @@ def _unbeaten(labels: _Labels) -> _Labels:
     """Of labels with the same last stop, those that none of their set beats on time and cost."""
     if not len(labels.mask):
         return labels
-    # Ranks, unlike amounts, are small enough to share one sort key with the set and the time.
-    costs, rank = np.unique(labels.cost, return_inverse=True)
-    order = np.argsort((labels.mask << 11 | labels.time) * len(costs) + rank, kind="stable")
+    keys = _sort_keys(labels)
+    order = np.argsort(keys, kind="stable")
     # Each set is shifted below the one before, so one running minimum serves them all.
-    shifted = rank[order] - labels.mask[order] * len(costs)
+    shifted = ((keys & (1 << _COST_BITS) - 1) - (labels.mask << _COST_BITS))[order]
     return labels.take(order[_starts(np.minimum.accumulate(shifted))])
+
+
+def _sort_keys(labels: _Labels) -> Integers:
+    """They order labels by set, then time, then cost."""
+    cost = labels.cost
+    if cost.max() >> _COST_BITS:  # ranks always fit, but take a sort of their own
+        cost = np.unique(cost, return_inverse=True)[1]
+    keys: Integers = (labels.mask << _TIME_BITS | labels.time) << _COST_BITS | cost
+    return keys
 
 
 def _starts(values: Integers) -> NDArray[np.bool_]:

@@ -38,9 +38,8 @@ class Assessment(Frozen):
 @lru_cache(maxsize=128)
 def card_points(card: Card, plans: Plans) -> Floats:
     """The points that a card gives each valid plan."""
-    values = np.array([card.places.get(place.id, 0.0) for place in plans.catalogue.places])
     points: Floats = (
-        plans.visits @ values
+        plans.totals([card.places.get(place.id, 0.0) for place in plans.catalogue.places])
         - card.stop_penalty * np.maximum(0, plans.sizes - card.max_stops)
         - card.spend_penalty * np.maximum(0, plans.admissions - card.comfort_spend)
     )
@@ -62,6 +61,15 @@ def nash_welfare(shares: Floats) -> Floats:
     return welfare.round(_DECIMALS)
 
 
+@lru_cache(maxsize=32)
+def _scores(cards: tuple[Card, ...], plans: Plans) -> Floats:
+    """Kept, because a meeting's score, row and report each ask."""
+    welfare = nash_welfare(to_shares(np.stack([card_points(card, plans) for card in cards])))
+    scores: Floats = 100 * (welfare / welfare.max())
+    scores.flags.writeable = False
+    return scores
+
+
 class Welfare:
     """Points, shares and scores of every valid plan of a grounded scenario.
 
@@ -78,8 +86,8 @@ class Welfare:
         except InputError as error:
             raise InputError(f"scenario {scenario.id!r}: {error}") from None
         self.names = scenario.names
-        cards = [persona.utility for persona in scenario.participants]
-        self.points = np.stack([card_points(card, self.plans) for card in cards if card])
+        self._cards = tuple(p.utility for p in scenario.participants if p.utility)
+        self.points = np.stack([card_points(card, self.plans) for card in self._cards])
         for at in np.flatnonzero(self.points.max(axis=1) <= 0):
             raise InputError(
                 f"scenario {scenario.id!r}: participants[{at}].utility: "
@@ -92,9 +100,7 @@ class Welfare:
 
     @cached_property
     def scores(self) -> Floats:
-        welfare = nash_welfare(self.shares)
-        scores: Floats = 100 * (welfare / welfare.max())
-        return scores
+        return _scores(self._cards, self.plans)
 
     @cached_property
     def optimum(self) -> Itinerary:

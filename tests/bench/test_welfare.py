@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from tourbench import InputError, Scenario, Welfare, plans
 from tourbench.catalogue import Catalogue
 from tourbench.itinerary import timetable
+from tourbench.scenario import MAX_PLACES
+from tourbench.welfare import card_points
 
 from support import HARBOUR, ROOT, harbour_data, random_scenario
 
@@ -67,6 +69,28 @@ def test_the_optimum_equals_a_brute_force_over_all_orders(seed):
     for order in orders:
         score = welfare.assess(welfare.itinerary(order)).score
         assert score == pytest.approx(100 * welfares[frozenset(order)] / best)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6))
+def test_the_valid_plans_are_the_same_in_a_currency_of_vast_amounts(seed):
+    scenario = random_scenario(seed, places=8)
+    data = scenario.model_dump()
+    data["constraints"]["budget"] *= 10**7
+    data["travel"]["cost"] = [[fare * 10**7 for fare in row] for row in data["travel"]["cost"]]
+    data["places"] = [place | {"cost": place["cost"] * 10**7} for place in data["places"]]
+    usual, vast = (plans.valid_plans(Catalogue.of(s)) for s in (scenario, Scenario(**data)))
+    assert usual.orders.tolist() == vast.orders.tolist()
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10**6), st.integers(11, MAX_PLACES))
+def test_a_plans_points_count_every_place_of_a_large_catalogue(seed, places):
+    scenario = random_scenario(seed, places)
+    listed, card = plans.valid_plans(Catalogue.of(scenario)), scenario.participants[0].utility
+    for row in range(0, len(listed), 1 + len(listed) // 50):
+        by_hand = points_by_hand(card, listed.stops(row), scenario)
+        assert card_points(card, listed)[row] == pytest.approx(by_hand)
 
 
 def test_a_slower_order_is_kept_when_only_it_fits_the_budget():
