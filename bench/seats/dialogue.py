@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tourbench import events as ev
 from tourbench.clock import to_clock
@@ -18,6 +18,8 @@ from tourbench.welfare import SHARE_FLOOR, card_points
 
 PROMPTS = prompts_of("tourbench.seats")
 DIGEST_ROUNDS = 12
+OBJECTS = 5
+"""The highest score that counts as an objection."""
 
 _GRADES = (("must", 0.8), ("love", 0.45), ("like", 0), ("dislike", -0.45), ("hate", -math.inf))
 _ACTION_OF = {
@@ -31,6 +33,15 @@ _ACTION_OF = {
     ev.HandedOver: "hand_over",
     ev.Rated: "score",
 }
+
+
+class Cut(NamedTuple):
+    """Where a seat's history begins, and what stands for the turns before."""
+
+    since: int = 0
+    summary: str = ""
+    reasons: bool = False
+    """Keep the last settled round's objections, and the seat's own last reflection in it."""
 
 
 class Dialogue:
@@ -59,12 +70,13 @@ class Dialogue:
         self.system = Message("system", PROMPTS.get_template("system.j2").render(context).strip())
         self._macros: Any = PROMPTS.get_template("meeting.j2").make_module(context)
         self._worded: dict[int, tuple[Event, tuple[Message, ...]]] = {}
+        self._recap: tuple[object, str] = (None, "")
 
-    def messages(self, view: View, since: int = 0, summary: str = "") -> list[Message]:
-        """The system message, a recap of the turns before `since`, and the meeting from there."""
+    def messages(self, view: View, cut: Cut) -> list[Message]:
+        """The system message, a recap of the turns before the cut, and the meeting from there."""
         messages = [self.system]
-        lines = [self.recap(view, since, summary)] if since else []
-        for message in self._words(_in_order_met(view, view.history(since))):
+        lines = [self.recap(view, cut)] if cut.since else []
+        for message in self._words(_in_order_met(view, view.history(cut.since))):
             if message.role == "user":
                 lines.append(message.content)
             elif lines:
@@ -72,13 +84,34 @@ class Dialogue:
                 lines = []
         return [*messages, Message("user", "\n".join(lines))]
 
-    def recap(self, view: View, since: int, summary: str) -> str:
+    def recap(self, view: View, cut: Cut) -> str:
         """What always survives a cut, and under `digest` the settled rounds."""
-        standing = next(
-            (b for b in reversed(view.ballots) if b.passed and b.proposal.turn < since), None
+        rests_on = (cut, len(view.ballots), view.ballot is None, view.advice)
+        if self._recap[0] != rests_on:
+            standing = next(
+                (b for b in reversed(view.ballots) if b.passed and b.proposal.turn < cut.since),
+                None,
+            )
+            rounds = view.ballots[-DIGEST_ROUNDS:] if self.digest else ()
+            reasons = self._reasons(view, cut.since) if cut.reasons else ((), None)
+            recap = self._macros.recap(view, cut.since, cut.summary, standing, rounds, *reasons)
+            self._recap = (rests_on, str(recap).strip())
+        return self._recap[1]
+
+    def _reasons(self, view: View, since: int) -> tuple[list[ev.Voted], ev.Reflected | None]:
+        """The next proposal must meet the last one's objections, which lists alone do not give."""
+        settled = view.ballots[-1]
+        objections = [
+            vote
+            for vote in settled.votes.values()
+            if vote and vote.message and (vote.accept is False or 0 < (vote.score or 0) <= OBJECTS)
+        ]
+        thoughts = (
+            event
+            for event in reversed(view.history(settled.proposal.turn))
+            if event.kind == "reflected" and event.seat == self.me and event.turn < since
         )
-        recap = self._macros.recap(view, since, summary, standing, self.digest, DIGEST_ROUNDS)
-        return str(recap).strip()
+        return objections, next((thought for thought in thoughts if thought.message), None)
 
     def minutes(self, events: Iterable[Event]) -> str:
         """Events as running text, for a summary."""

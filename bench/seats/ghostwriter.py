@@ -7,7 +7,7 @@ from tourbench.errors import UnreadableReplyError
 from tourbench.models.adapter import Adapter
 from tourbench.models.journal import Message
 from tourbench.procedure import Procedure
-from tourbench.seats.dialogue import PROMPTS, Dialogue
+from tourbench.seats.dialogue import PROMPTS, Cut, Dialogue
 from tourbench.seats.human import plan_in
 from tourbench.seats.reply_schema import ReplyForm
 from tourbench.view import View
@@ -32,8 +32,8 @@ async def draft_plan(adapter: Adapter, view: View, draft: Action, instruction: s
         faults=[fault.detail for fault in plan_in(draft, view.briefing).violations],
         instruction=instruction,
     )
-    since = max(0, prompt.turn - TURNS_SHOWN)
-    messages = [*Dialogue(procedure, view.persona).messages(view, since), Message("user", request)]
+    cut = Cut(max(0, prompt.turn - TURNS_SHOWN))
+    messages = [*Dialogue(procedure, view.persona).messages(view, cut), Message("user", request)]
     tries: list[Action] = []
 
     def read(data: dict[str, Any]) -> Action:

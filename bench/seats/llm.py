@@ -10,7 +10,7 @@ from tourbench.models.journal import Message
 from tourbench.models.replies import reply_object
 from tourbench.procedure import Procedure
 from tourbench.scenario import Persona
-from tourbench.seats.dialogue import PROMPTS, Dialogue
+from tourbench.seats.dialogue import PROMPTS, Cut, Dialogue
 from tourbench.seats.reply_schema import ReplyForm
 from tourbench.view import View
 
@@ -34,27 +34,26 @@ class ModelSeat:
         return Dialogue(self.procedure, self.persona, digest=self.options.context == "digest")
 
     async def act(self, view: View) -> Action:
-        since, summary = self._cut(view)
-        messages = self.dialogue.messages(view, since, summary)
-        if self._too_long(messages) and since < view.prompt.turn:
-            since, summary = await self._condense(view, since, summary, overflow=False)
-            messages = self.dialogue.messages(view, since, summary)
+        cut = self._cut(view)
+        messages = self.dialogue.messages(view, cut)
+        if self._too_long(messages) and (cut.since < view.prompt.turn or cut.reasons):
+            cut = await self._condense(view, cut, overflow=False)
+            messages = self.dialogue.messages(view, cut)
         while True:
             try:
                 reply = await self.adapter.call(messages, self.form.schema(view.prompt))
                 break
             except ContextOverflowError as error:
-                if since >= view.prompt.turn and not summary:
+                if cut.since >= view.prompt.turn and not cut.summary and not cut.reasons:
                     raise ContextOverflowError(
                         f"{error}. That is with no history, so the model needs a larger window"
                     ) from error
-                since, summary = await self._condense(view, since, summary, overflow=True)
-                messages = self.dialogue.messages(view, since, summary)
+                cut = await self._condense(view, cut, overflow=True)
+                messages = self.dialogue.messages(view, cut)
         view.note(ev.Called(turn=view.prompt.turn, seat=self.persona.name, usage=reply.usage))
         return self.form.read(reply_object(reply), view.prompt, reply.text)
 
-    def _cut(self, view: View) -> tuple[int, str]:
-        """The first turn to show in full, and the summary of those before it."""
+    def _cut(self, view: View) -> Cut:
         since, summary = (
             (view.condensed.before, view.condensed.summary) if view.condensed else (0, "")
         )
@@ -62,8 +61,10 @@ class ModelSeat:
             since = max(since, view.prompt.turn - self.options.context_turns)
         elif self.options.context == "digest" and view.ballots:
             settled = view.ballots[-1]
-            since = max(since, settled.proposal.turn + len(settled.voters) + 1)
-        return since, summary
+            round_ended = settled.proposal.turn + len(settled.voters) + 1
+            if since < round_ended:  # else the seat has run out of room since
+                return Cut(round_ended, reasons=True)
+        return Cut(since, summary)
 
     def _too_long(self, messages: list[Message]) -> bool:
         tokens = [len(message.content.encode()) / BYTES_A_TOKEN for message in messages]
@@ -75,21 +76,19 @@ class ModelSeat:
         window = self.adapter.window
         return bool(window and sum(tokens) > WINDOW_SHARE * window)
 
-    async def _condense(
-        self, view: View, since: int, summary: str, *, overflow: bool
-    ) -> tuple[int, str]:
+    async def _condense(self, view: View, cut: Cut, *, overflow: bool) -> Cut:
         """Fold the older two thirds of the turns shown, so that the next cut is far off."""
-        now = view.prompt.turn
+        now, since = view.prompt.turn, cut.since
         before = now - (now - since) // 3
         if before > since and self.options.context in ("full", "summary"):
-            summary = await self._summarise(view, since, before, summary)
+            summary = await self._summarise(view, since, before, cut.summary)
         else:
             summary = ""
         seat = self.persona.name
         view.note(
             ev.Condensed(turn=now, seat=seat, before=before, summary=summary, overflow=overflow)
         )
-        return before, summary
+        return Cut(before, summary)
 
     async def _summarise(self, view: View, since: int, before: int, earlier: str) -> str:
         """The model's own notes. If it cannot write any, the turns are dropped instead."""

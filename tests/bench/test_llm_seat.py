@@ -1,12 +1,13 @@
 import itertools
 import json
+import re
 
 import pytest
 
 from tourbench import Scenario, build_meeting
 from tourbench.judges import system_metrics_of
 
-from support import BEST, HARBOUR, OPEN, allowed_in, harbour_data, of_kind
+from support import BEST, HARBOUR, OPEN, Http, allowed_in, harbour_data, of_kind
 
 
 def text_of(request):
@@ -167,6 +168,47 @@ def test_a_digest_holds_proposals_tallies_and_wishes(endpoint):
         "Bo accepts, Chidi accepts. Passed." in last
     )
     assert "Bo: Wants: jazz. Avoids: cruise." in last
+
+
+def objecting(request):
+    """Each turn is a reflection and then a proposal or a vote. Only Bo is against."""
+    allowed, me = allowed_in(request), seat_of(request)
+    turn = request["messages"][-1]["content"].rpartition("Turn ")[2].split(":")[0]
+    if "reflect" in allowed:
+        return {"action": "reflect", "message": f"THOUGHT-{turn}."}
+    against = {"action": allowed[-1], "score": 5}
+    vote = (
+        against if me == "Bo" and "propose" not in allowed else {"action": allowed[0], "score": 6}
+    )
+    return vote | {"message": f"SPEECH-{turn}.", "stops": BEST}
+
+
+@pytest.mark.parametrize("voting_rule", ["majority", "least_misery"])
+def test_a_digest_keeps_the_last_rounds_objections_and_the_seats_own_reflection(
+    endpoint, voting_rule
+):
+    endpoint.respond = objecting
+    hold(endpoint, max_turns=10, max_steps=2, context="digest", voting_rule=voting_rule)
+    # Chidi proposed in turn 7, Ana was for it in turn 8, and Bo against it in turn 9.
+    last = text_of(endpoint.requests[-2])
+    assert re.findall(r"(?:SPEECH|THOUGHT)-\d+", last) == ["SPEECH-9", "THOUGHT-8"]
+    assert 'Bo said against proposal 3: "SPEECH-9."' in last
+    assert 'Your last reflection: "THOUGHT-8."' in last
+
+
+def test_a_digest_gives_up_the_objections_when_they_overflow_the_window(endpoint):
+    refusal = Http(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
+    endpoint.respond = lambda r: refusal if "said against" in text_of(r) else objecting(r)
+    record = hold(endpoint, max_turns=4, max_steps=2, context="digest")
+    assert (record.ending, len(of_kind(record, "condensed"))) == ("turn_limit", 1)
+    assert "Bo rejects, Chidi accepts. Passed." in text_of(endpoint.requests[-1])
+
+
+def test_within_a_round_a_digest_only_grows_at_its_end(endpoint):
+    endpoint.respond = objecting
+    hold(endpoint, max_turns=6, max_steps=2, context="digest", vote_order="round_robin")
+    proposing = [r["messages"] for r in endpoint.requests if "Turn 4: your" in text_of(r)]
+    assert proposing[1][: len(proposing[0])] == proposing[0]
 
 
 def test_the_token_limit_ends_a_meeting_between_turns(endpoint):
