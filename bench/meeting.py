@@ -99,7 +99,9 @@ class Meeting:
         try:
             asyncio.get_running_loop()
         except RuntimeError:
-            return asyncio.run(self.run_async(on_event))
+            # The task returns nothing, since `asyncio.run` would make the `repr` of a whole record.
+            asyncio.run(self._hold(on_event))
+            return self.record
         with ThreadPoolExecutor(1) as thread:
             try:
                 return thread.submit(copy_context().run, self.run, on_event).result()
@@ -108,10 +110,14 @@ class Meeting:
 
     async def run_async(self, on_event: Callable[[Event], None] | None = None) -> Record:
         """Hold the meeting, or go on with it if it was cut short."""
+        await self._hold(on_event)
+        return self.record
+
+    async def _hold(self, on_event: Callable[[Event], None] | None) -> None:
         if self._task:
             raise RuntimeError("this meeting is already running")
         if self._state.ending == "consensus":
-            return self.record
+            return
         limit = self.settings.time_limit
         started = time.perf_counter()
         self._state.listener, self.failure = on_event, None
@@ -128,7 +134,6 @@ class Meeting:
         finally:
             self._task = self._state.listener = None
             self._seconds += time.perf_counter() - started
-        return self.record
 
     async def stream(self) -> AsyncIterator[Event]:
         """Hold the meeting, yielding each event. Closing the stream stops the meeting."""

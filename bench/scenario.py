@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
@@ -19,9 +20,11 @@ MAX_SEATS = 20
 MAX_PLACES = 24
 MAX_NAME = 200
 
+_CONTROL_OR_BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
 
 def _one_line(text: str) -> str:
-    if any(unicodedata.category(char) in ("Cc", "Zl", "Zp") for char in text):
+    if _CONTROL_OR_BREAK.search(text):
         raise ValueError("must be one line, with no control characters")
     return text
 
@@ -167,8 +170,7 @@ class Scenario(Written):
     @property
     def hash(self) -> str:
         """SHA-256 of the content. Defaults are left out, so a new optional field keeps it."""
-        content = self.model_dump(mode="json", exclude_defaults=True)
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+        return _hash_of(self.model_dump_json(exclude_defaults=True))
 
     def rotated(self, by: int) -> Self:
         """The same scenario with the person in seat `by` speaking first."""
@@ -235,6 +237,12 @@ class Scenario(Written):
             values.update({place: values.pop(place) for place in ids if place in values})
 
 
+@lru_cache(maxsize=64)
+def _hash_of(content: str) -> str:
+    """Kept by content, so that a copy with changes can never be given the original's."""
+    return hashlib.sha256(json.dumps(json.loads(content), sort_keys=True).encode()).hexdigest()
+
+
 def _check_unique(field: str, key: str, values: Iterable[str]) -> None:
     value, count = Counter(map(fold, values)).most_common(1)[0]
     if count > 1:
@@ -243,17 +251,19 @@ def _check_unique(field: str, key: str, values: Iterable[str]) -> None:
 
 def check_currency(data: Any, currency: str, path: str = "", *, priced: bool = False) -> None:
     """Refuse a price written in another currency, which `Amount` alone would read as a number."""
-    if isinstance(data, Mapping):
-        for key, value in data.items():
-            field = keyword(key)
-            if field not in ("metadata", "source"):
-                is_price = field in ("budget", "cost", "comfort_spend", "transit_fare")
-                check_currency(value, currency, f"{path}.{key}", priced=is_price)
-    elif isinstance(data, list | tuple):
+    if isinstance(data, list | tuple):
         for at, value in enumerate(data):
-            check_currency(value, currency, f"{path}[{at}]", priced=priced)
-    elif priced and isinstance(data, str):
+            if not isinstance(value, (int, float)):
+                check_currency(value, currency, f"{path}[{at}]", priced=priced)
+    elif isinstance(data, str):
         try:
-            amount_in(data, currency)
+            if priced:
+                amount_in(data, currency)
         except ValueError as error:
             raise ValueError(f"{path.lstrip('.')}: {error}") from None
+    elif isinstance(data, Mapping):
+        for key, value in data.items():
+            field = None if isinstance(value, (int, float)) else keyword(key)
+            if field not in (None, "metadata", "source"):
+                is_price = field in ("budget", "cost", "comfort_spend", "transit_fare")
+                check_currency(value, currency, f"{path}.{key}", priced=is_price)

@@ -12,6 +12,7 @@ from tourbench.errors import InputError
 Shape = TypeVar("Shape", bound=BaseModel)
 
 MAX_FAULTS_SHOWN = 5
+_WORD_BREAK = re.compile(r"[\s-]+")
 
 
 class Frozen(BaseModel):
@@ -52,7 +53,7 @@ class Written(Frozen):
 
 def keyword(typed: Any) -> Any:
     """`Round-Robin` as `round_robin`. Anything but text is left for validation to refuse."""
-    return re.sub(r"[\s-]+", "_", typed.strip().lower()) if isinstance(typed, str) else typed
+    return _WORD_BREAK.sub("_", typed.strip().lower()) if isinstance(typed, str) else typed
 
 
 def _not_true_or_false(typed: Any) -> Any:

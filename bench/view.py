@@ -3,10 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from tourbench import events as ev
-from tourbench.actions import Action
+from tourbench.actions import Action, Duty
 from tourbench.catalogue import Catalogue
 from tourbench.events import Event
 from tourbench.scenario import Card, Constraints, Name, Persona, Scenario
@@ -129,18 +130,29 @@ def view_of(
 
 def as_seen_by(seat: str, event: Event, settings: Settings) -> Event | None:
     """The event with whatever `seat` may not know taken out, or None if nothing is left."""
-    match event:
-        case ev.Called() | ev.Condensed():
-            return None
-        case ev.Deadlocked():
-            return event if event.mediated else None
-        case ev.SeatEvent() if event.seat == seat:
-            return event
-        case ev.Prompted() | ev.Retried() | ev.Failed(duty="advice"):
-            return None
-        case ev.Failed():
-            return ev.Failed(turn=event.turn, seat=event.seat, duty=event.duty, cause="", detail="")
-        case ev.Reflected() | ev.Searched() if not settings.share_reflections:
-            wishes = event.model_dump(include={"turn", "seat", "wants", "avoids"})
-            return ev.Reflected(**wishes) if event.wants or event.avoids else None
+    # By `kind`, because this runs for each event at each call, and `isinstance` is slow on models.
+    if event.kind == "called" or event.kind == "condensed":
+        return None
+    if event.kind == "deadlocked":
+        return event if event.mediated else None
+    if getattr(event, "seat", None) == seat:
+        return event
+    if event.kind == "prompted" or event.kind == "retried":
+        return None
+    if event.kind == "failed":
+        return None if event.duty == "advice" else _failure(event.turn, event.seat, event.duty)
+    if (event.kind == "reflected" or event.kind == "searched") and not settings.share_reflections:
+        told = event.wants or event.avoids
+        return _wishes(event.turn, event.seat, event.wants, event.avoids) if told else None
     return event
+
+
+# These give the same object each time, so that a seat puts it into words only once.
+@lru_cache(maxsize=4096)
+def _failure(turn: int, seat: str, duty: Duty | ev.GuestDuty) -> ev.Failed:
+    return ev.Failed(turn=turn, seat=seat, duty=duty, cause="", detail="")
+
+
+@lru_cache(maxsize=4096)
+def _wishes(turn: int, seat: str, wants: tuple[str, ...], avoids: tuple[str, ...]) -> ev.Reflected:
+    return ev.Reflected(turn=turn, seat=seat, wants=wants, avoids=avoids)

@@ -8,7 +8,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from inspect_ai.model import Model, ModelAPI, ModelOutput, ModelUsage, get_model, get_model_info
+from inspect_ai.model import (
+    ChatMessage,
+    Model,
+    ModelAPI,
+    ModelOutput,
+    ModelUsage,
+    get_model,
+    get_model_info,
+)
 
 from tourbench.errors import ContextOverflowError, EndpointError, InputError, UnreadableReplyError
 from tourbench.events import Usage
@@ -65,6 +73,7 @@ class Adapter:
         self.journal = journal
         self.scope = scope
         self._last_prompts: dict[str, tuple[Sequence[Message], int]] = {}
+        self._chat: list[ChatMessage] = []
         ignored = {"seed", "reasoning_effort"} if self.dialect == "embedded" else ()
         _MANNERS.setdefault(self.model.api, Manners(dropped=frozenset(ignored)))
 
@@ -138,7 +147,7 @@ class Adapter:
         started = time.perf_counter()
         parameters = self._parameters()
         outcome, request, learnt, retries = await self._insist(
-            Request(self.name, messages, schema, parameters, _MANNERS[self.model.api])
+            Request(self.name, messages, schema, parameters, _MANNERS[self.model.api], self._chat)
         )
         _MANNERS[self.model.api] |= learnt
         dropped = request.manners.dropped.union((outcome.metadata or {}).get(NOT_SENT, ()))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal, get_args
 
@@ -22,6 +22,11 @@ from tourbench.models.schemas import Schema, dialect_of, portable, without_union
 
 Mode = Literal["schema", "plain_schema", "prompt"]
 
+_CHAT_MESSAGE: dict[str, type[ChatMessage]] = {
+    "system": ChatMessageSystem,
+    "user": ChatMessageUser,
+    "assistant": ChatMessageAssistant,
+}
 _ABOUT_SCHEMA = re.compile(
     r"schema|response.?format|output.?(format|config)|structured|grammar|guided|json mode"
     r"|(min|max)(items|length|imum)\b|pattern|anyof|additionalproperties"
@@ -64,6 +69,8 @@ class Request:
     schema: Schema | None
     parameters: Mapping[str, Any]
     manners: Manners
+    sent_before: list[ChatMessage] = field(default_factory=list)
+    """The caller's last chat, which this one reuses as far as they agree, and then replaces."""
 
     @property
     def mode(self) -> Mode:
@@ -79,15 +86,15 @@ class Request:
             m._replace(role="user") if m.role == "system" and not self.manners.system_role else m
             for m in self.messages
         ]
+        # inspect copies and logs a message once for each id, so a history must keep its ids.
+        known = iter(self.sent_before)
         chat: list[ChatMessage] = []
         for role, run in groupby(messages, key=lambda message: message.role):
-            content = "\n\n".join(message.content for message in run)
-            if role == "system":
-                chat.append(ChatMessageSystem(content=content))
-            elif role == "user":
-                chat.append(ChatMessageUser(content=content))
-            else:
-                chat.append(ChatMessageAssistant(content=content))
+            content = "\n\n".join([message.content for message in run])
+            old = next(known, None)
+            is_same = old is not None and old.role == role and old.content == content
+            chat.append(old if old and is_same else _CHAT_MESSAGE[role](content=content))
+        self.sent_before[:] = chat
         return chat
 
     def config(self) -> GenerateConfig:
