@@ -2,17 +2,20 @@
 
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
-from multiprocessing import get_context
 
 import cyclopts
 from rich.console import Console
 
-from perf.figures import Figure, table_of
+from perf.figures import Figure, in_own_process, table_of, take
 
 # Each is a module here with `measure(quick: bool) -> list[Figure]`.
-MEASUREMENTS: list[str] = [
+MEASUREMENTS = [
+    "tokens",
+    "waiting",
+    "call_cpu",
+    "length",
+    "scripted",
+    "optimum",
     "checker",
     "trips",
 ]
@@ -36,12 +39,8 @@ def main(*names: str, quick: bool = False) -> None:
     figures: list[Figure] = []
     for at, name in enumerate(names, 1):
         started = time.perf_counter()
-        # A process each, so that one's imports, caches and garbage do not touch the next.
-        with (
-            progress.status(f"{name} ({at} of {len(names)})"),
-            ProcessPoolExecutor(1, get_context("spawn")) as process,
-        ):
-            figures += process.submit(import_module(f"perf.{name}").measure, quick).result()
+        with progress.status(f"{name} ({at} of {len(names)})"):
+            figures += in_own_process(take, name, quick)
         progress.print(f"{name}: {time.perf_counter() - started:.0f} s")
     Console(width=None if sys.stdout.isatty() else 160).print(table_of(figures))
     sys.exit(not quick and any(figure.missed for figure in figures))

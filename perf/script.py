@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from perf.endpoint import CHARS_A_TOKEN
 
 if TYPE_CHECKING:
-    from tourbench import Scenario
+    from tourbench import Record, Scenario
 
 MESSAGE_TOKENS = 150
 _WORDS = "we could see the old market first and then walk to a quiet garden before lunch"
@@ -35,6 +35,8 @@ class Script:
 
     title: str
     names: tuple[str, ...]
+    briefings: tuple[str, ...]
+    """Each seat's system message."""
     lines: tuple[Line, ...]
     """One for each model call, in the order of the record."""
 
@@ -44,11 +46,15 @@ class Script:
 
     @classmethod
     def of(cls, scenario: "Scenario", proposals: int | None = None) -> Self:
-        from tourbench.catalogue import Catalogue
+        # The endpoint's process reads scripts, and need not import the engine to do so.
+        from tourbench import Settings
+        from tourbench.meeting import check_playable
         from tourbench.plans import valid_plans
+        from tourbench.seats.dialogue import Dialogue
 
         names, dice = scenario.names, random.Random(scenario.id)
-        plans = valid_plans(Catalogue.of(scenario))
+        procedure = check_playable(scenario, Settings())
+        plans = valid_plans(procedure.briefing.catalogue)
         cards = {p.name: p.utility.places for p in scenario.participants if p.utility}
 
         def say(turn: int, seat: str, action: str, **fields: Any) -> Line:
@@ -68,7 +74,15 @@ class Script:
             if action == "propose":
                 fields["stops"] = list(plans.stops(dice.randrange(len(plans))))
             lines.append(say(turn, seat, action, **fields))
-        return cls(scenario.title, names, tuple(lines))
+        briefings = (Dialogue(procedure, p).system.content for p in scenario.participants)
+        return cls(scenario.title, names, tuple(briefings), tuple(lines))
+
+    def check(self, record: "Record") -> None:
+        """A meeting that left the script would be measured on other work."""
+        said = [(event.seat, event.message) for event in record.events if hasattr(event, "message")]
+        lines = [(line.seat, line.reply["message"]) for line in self.lines]
+        if record.ending != "consensus" or said != lines:
+            raise RuntimeError(f"the meeting left the script, and ended as {record.ending}")
 
 
 def _turns(names: tuple[str, ...], proposals: int) -> Iterator[tuple[str, str]]:

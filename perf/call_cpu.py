@@ -1,0 +1,30 @@
+"""The caller's CPU time for a model call at ten seats: ours with full logs, AutoGen's with none."""
+
+from perf import group_chat, logged
+from perf.endpoint import Endpoint
+from perf.figures import Figure, least_cpu
+from perf.script import Prompter, Script
+from tourbench.personas_data import load_scenarios
+
+
+def measure(quick: bool) -> list[Figure]:
+    scenarios = load_scenarios("v1/ten")[: 1 if quick else 2]
+    scripts = {scenario: Script.of(scenario, 1 if quick else None) for scenario in scenarios}
+    calls = sum(len(script.lines) for script in scripts.values())
+    with Endpoint(Prompter(scripts.values())) as endpoint:
+        # The first round pays for imports, so it is never the least.
+        theirs, full, digest = least_cpu(
+            lambda: [group_chat.chat(script, endpoint) for script in scripts.values()],
+            lambda: logged.run(scripts, endpoint),
+            lambda: logged.run(scripts, endpoint, context="digest"),
+            rounds=2 if quick else 5,
+        )
+    return [
+        Figure(
+            f"CPU a call, ten seats, {context}",
+            ours / theirs,
+            f"{1000 * ours / calls:.1f} / {1000 * theirs / calls:.1f} ms",
+            at_most=1,
+        )
+        for context, ours in (("default", full), ("digest", digest))
+    ]

@@ -1,0 +1,25 @@
+"""The script as `tourbench run` holds it: with inspect's log, a journal and a record on disk."""
+
+from collections.abc import Mapping
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from perf.endpoint import Endpoint
+from perf.script import Script
+from tourbench import Scenario, Settings
+from tourbench.tasks.fixtures import plan_fixtures
+from tourbench.tasks.run import Watcher, run_meetings
+
+
+def run(
+    scripts: Mapping[Scenario, Script],
+    endpoint: Endpoint,
+    watcher: Watcher | None = None,
+    **settings: Any,
+) -> None:
+    turns = max(script.turns for script in scripts.values())
+    fixtures = plan_fixtures(list(scripts), Settings(max_turns=turns, **settings))
+    with TemporaryDirectory() as out:
+        held = run_meetings(fixtures, endpoint.model, out=out, watcher=watcher)
+    if any(not row.consensus or row.turns != turns for row in held.rows):
+        raise RuntimeError(f"a meeting left the script: {held.failure}")
