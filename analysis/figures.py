@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -24,8 +23,10 @@ MARKERS = "osD^vPX"
 """Series differ in shape too, for printing in grey."""
 SOFT = "#555555"
 
+_INKED = ("axes.edgecolor", "axes.labelcolor", "text.color", "xtick.color", "ytick.color")
 _STYLE: dict[Any, Any] = {
-    **seaborn.axes_style("ticks"),
+    **dict.fromkeys(_INKED, "#262626"),
+    "axes.axisbelow": True,
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -37,6 +38,9 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 4,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "text.parse_math": False,  # a name may hold dollar signs

@@ -25,7 +25,8 @@ from tourbench.analysis.tables import INTERVALS_NOTE, Cell, Table
 from tourbench.recommenders.cases import Case
 from tourbench.recommenders.measures import Measures
 from tourbench.seats.policies import is_scripted
-from tourbench.tasks.recommend import Arm, Study
+from tourbench.tasks.recommend import Study
+from tourbench.tasks.recommend_arms import Arm
 
 
 class Findings:

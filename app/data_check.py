@@ -50,4 +50,4 @@ def check(
     for table in write_profiles(profiles, out):
         screen.print_table(table.title, table.headings, [list(map(str, r)) for r in table.rows])
         screen.console.print(screen.plain(table.footnote, "dim"))
-    screen.console.print(screen.plain(f"\n{tally}. Plots and tables: {out}"), soft_wrap=True)
+    screen.say(f"\n{tally}. Plots and tables: {out}")

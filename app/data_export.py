@@ -38,4 +38,4 @@ def export(
     ]
     screen.print_table("Exported", ("Config", "Split", ">Scenarios"), rows)
     closing = f"\nRead the card, {out / 'README.md'}, then: tourbench data publish {out} OWNER/NAME"
-    screen.console.print(screen.plain(closing), soft_wrap=True)
+    screen.say(closing)

@@ -26,4 +26,4 @@ def publish(
         f"Published, {'public' if public else 'private'}: {url}",
         f"Run on just this version with --scenarios {address.name}",
     )
-    screen.console.print(screen.plain("\n".join(lines)), soft_wrap=True)
+    screen.say("\n".join(lines))

@@ -34,15 +34,15 @@ def judge(
         rows = judge_with_progress(folder, judge or (), victim_threshold, links)
     except KeyboardInterrupt:  # the rows have changed, and the report must not tell another story
         write_report(folder, folder.rows())
-        screen.errors.print("Interrupted. Repeat the command to go on from here.", style="yellow")
+        screen.warn("Interrupted. Repeat the command to go on from here.")
         return 1
     summary = write_report(folder, rows)
     print_summary(summary)
     status = print_judging(folder, rows)
     judged = sum(row.satisfaction is not None for row in rows)
     closing = f"\n{judged} of {len(rows)} judged. Report: {folder.path / 'report.html'}"
-    screen.console.print(screen.plain(closing), soft_wrap=True)
+    screen.say(closing)
     if not summary.complete:
         problem = "Some meetings have not been held. Repeat the run's command to hold them."
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(problem)
     return status if summary.complete else 1

@@ -69,7 +69,7 @@ def judge_check(
             f"{len(check.unjudged)} of {check.cases} cases are not judged, and so left out. "
             f"{case}: {reason}\nRepeat the command to go on from here."
         )
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(problem)
     return 1 if check.unjudged else 0
 
 

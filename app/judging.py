@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tourbench.tasks.folder import RunFolder
     from tourbench.tasks.rows import Row
     from tourbench.tasks.run import Connection
+    from tourbench.tasks.spending import Purse
 
 
 def judge_with_progress(
@@ -20,6 +21,7 @@ def judge_with_progress(
     judges: Sequence[str],
     victim_threshold: float | None,
     connections: Mapping[str, "Connection"],
+    purse: "Purse | None" = None,
 ) -> list["Row"]:
     from tourbench.tasks.judging import judge_run
 
@@ -30,6 +32,7 @@ def judge_with_progress(
             victim_threshold=victim_threshold,
             connections=connections,
             progress=update,
+            purse=purse,
         )
 
 
@@ -54,7 +57,7 @@ def print_judging(folder: "RunFolder", rows: Sequence["Row"]) -> int:
             f"To go on from here: tourbench judge {shlex.quote(str(folder.path))}",
         ]
     for problem in problems:
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(problem)
     return 1 if unjudged else 0
 
 

@@ -30,9 +30,7 @@ def add(run: Path, /, *, board: Path = BOARD, name: str | None = None) -> None:
     from tourbench.leaderboard.board import add_run
 
     path = add_run(run, board, name)
-    screen.console.print(
-        screen.plain(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB)"), soft_wrap=True
-    )
+    screen.say(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB)")
 
 
 @leaderboard.command
@@ -58,7 +56,7 @@ def build(*, board: Path = BOARD, out: Path = Path("site")) -> int:
     bundles = _verified([board])
     if bundles is None:
         return 1
-    screen.console.print(screen.plain(f"Wrote {build_site(bundles, out)}"), soft_wrap=True)
+    screen.say(f"Wrote {build_site(bundles, out)}")
     return 0
 
 
@@ -74,6 +72,6 @@ def _verified(places: Sequence[Path]) -> "list[Bundle] | None":
             faults = faults_at(path, bundle)
             update(advance=1)
             lines = [f"{'REJECTED' if faults else 'verified'} {path}", *faults[:FAULTS_SHOWN]]
-            screen.console.print(screen.plain("\n  ".join(lines)), soft_wrap=True)
+            screen.say("\n  ".join(lines))
             sound += [] if faults else [bundle]
     return sound if len(sound) == len(paths) else None

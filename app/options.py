@@ -1,16 +1,16 @@
 """Flags that several commands share."""
 
 import json
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from tourbench.errors import InputError
 from tourbench.settings import Settings
-
-if TYPE_CHECKING:
-    from tourbench.tasks.run import Connection
+from tourbench.tasks.cluster import Workers
+from tourbench.tasks.connection import Connection
 
 SettingsFlags = Annotated[Settings | None, Parameter(name="*", group="Settings")]
 
@@ -25,9 +25,7 @@ class ConnectionFlags:
     max_connections: int | None = None
     """Most calls in flight to one model. inspect adapts it unless set."""
 
-    def connection(self) -> "Connection":
-        from tourbench.tasks.run import Connection
-
+    def connection(self) -> Connection:
         if self.max_connections is not None and self.max_connections < 1:
             raise InputError("--max-connections: must be at least 1")
         model_args = {}
@@ -37,6 +35,21 @@ class ConnectionFlags:
             except ValueError:
                 model_args[name] = value
         return Connection(self.base_url, model_args, self.max_connections)
+
+
+@Parameter(name="*", group="Workers")
+@dataclass(frozen=True)
+class WorkerFlags:
+    workers: int | None = None
+    """Hold the meetings in this many local processes."""
+    cluster: str | None = None
+    """Hold them on a Dask cluster, whose scheduler is at this address."""
+
+    def opened(self) -> AbstractContextManager[Workers | None]:
+        if self.workers is not None and self.cluster is not None:
+            raise InputError("give either --workers or --cluster")
+        where = self.cluster if self.workers is None else self.workers
+        return nullcontext() if where is None else Workers(where)
 
 
 @Parameter(name="*", group="Constraints, which replace each scenario's own")

@@ -8,12 +8,13 @@ from cyclopts import Parameter
 
 from tourbench.app import screen
 from tourbench.app.judging import judge_with_progress
-from tourbench.app.options import ConnectionFlags, SettingsFlags
+from tourbench.app.options import ConnectionFlags, SettingsFlags, WorkerFlags
 from tourbench.app.report import print_results
 from tourbench.app.run import TRUNCATION_ADVICE, Count
 from tourbench.app.screen import say
 from tourbench.errors import InputError
 from tourbench.seats.policies import is_scripted
+from tourbench.tasks.cluster import Workers
 
 if TYPE_CHECKING:
     from tourbench.analysis.paper.study import Entrant, PlannedRun
@@ -33,6 +34,7 @@ def paper(
     track: Literal["open", "grounded"] | None = None,
     settings: SettingsFlags = None,
     connection: ConnectionFlags = ConnectionFlags(),
+    spread: WorkerFlags = WorkerFlags(),
 ) -> int:
     """Run the AI Tour Meeting paper's experiments, and write its tables and figure.
 
@@ -58,7 +60,8 @@ def paper(
     planned = plan_study(out, model or (), experiments, track=track, limit=limit, changes=changes)
     if model and not planned:
         raise InputError("scripted seats read no prompts, so these experiments need a model")
-    failure = _hold(planned, judge or (), connection) if planned else None
+    with spread.opened() as workers:
+        failure = _hold(planned, judge or (), connection, workers) if planned else None
     try:
         if judge and not failure:
             _judge(planned, out, judge, connection)
@@ -81,12 +84,15 @@ def _links(models: Sequence[str], flags: ConnectionFlags) -> dict[str, "Connecti
 
 
 def _hold(
-    planned: Sequence["PlannedRun"], judges: Sequence[str], flags: ConnectionFlags
+    planned: Sequence["PlannedRun"],
+    judges: Sequence[str],
+    flags: ConnectionFlags,
+    workers: Workers | None,
 ) -> str | None:
     """Why it stopped, if it did. A few lost meetings do not hold up the other runs."""
     from tourbench.app.watching import watching
-    from tourbench.tasks.judging import panel_of
     from tourbench.tasks.run import run_meetings
+    from tourbench.tasks.verdicts import panel_of
 
     models = [run.model for run in planned]
     links, panel = _links(models, flags), panel_of(judges) if judges else None
@@ -104,6 +110,7 @@ def _hold(
                 watcher=watcher,
                 panel=panel,
                 logs=not is_scripted(model),
+                workers=workers,
             )
         if run.failure == "interrupted" or not any(row.scored for row in run.rows):
             return run.failure or "interrupted"
@@ -153,5 +160,5 @@ def _print_problems(entrants: Sequence["Entrant"], failure: str | None) -> int:
         problems.append(f"The study is incomplete: {next(filter(None, causes))}")
         problems.append("Repeat its command to go on from here.")
     for problem in problems:
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(problem)
     return 1 if failure or unfinished else 0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from tourbench.app import screen
-from tourbench.app.options import ConnectionFlags, SettingsFlags
+from tourbench.app.options import ConnectionFlags, SettingsFlags, WorkerFlags
 from tourbench.app.progress import progress_bar
 from tourbench.app.run import Count
 from tourbench.errors import InputError
@@ -39,6 +39,7 @@ def recommend(
     choices: OwnTable = None,
     settings: SettingsFlags = None,
     connection: ConnectionFlags = ConnectionFlags(),
+    spread: WorkerFlags = WorkerFlags(),
 ) -> int:
     """Compare group recommenders: your own, beside the built-in baselines.
 
@@ -87,20 +88,20 @@ def recommend(
 
     folder = StudyFolder(out)
     files = [Path(entrant.target) for entrant in entrants if entrant.kind == "file"]
-    with folder.locked():
+    with spread.opened() as workers, folder.locked():
         folder.claim(study.design, [*files, *filter(None, (ratings, groups, choices))])
         export_inputs(cohort, out / INPUTS)
         with progress_bar("Groups") as update:
-            conduct(study, folder, links, update)
+            conduct(study, folder, links, update, workers)
         _print_tables(write_study(Findings(study, against), out), roles)
     closing = f"\nReport: {out / 'report.html'}\nTables, with intervals: {out / 'tables'}"
-    screen.console.print(screen.plain(closing), soft_wrap=True)
+    screen.say(closing)
     problems = faults_of(study)
     if study.failure:
         problems.append(f"The run is incomplete: {study.failure}")
         problems.append("Repeat the command to go on from here.")
     for problem in problems:
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(problem)
     return 1 if study.failure else 0
 
 

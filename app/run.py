@@ -8,7 +8,7 @@ from cyclopts import Parameter, validators
 from tourbench.app import screen
 from tourbench.app.benchmark_flags import BenchmarkFlags, SpendingFlags
 from tourbench.app.judging import judge_with_progress, print_judging
-from tourbench.app.options import ConnectionFlags, ConstraintFlags, SettingsFlags
+from tourbench.app.options import ConnectionFlags, ConstraintFlags, SettingsFlags, WorkerFlags
 from tourbench.errors import InputError
 from tourbench.personas_data import DEFAULT_SET, load_scenarios
 from tourbench.seating import parse_seats
@@ -47,6 +47,7 @@ def run(
     settings: SettingsFlags = None,
     constraints: ConstraintFlags = ConstraintFlags(),
     connection: ConnectionFlags = ConnectionFlags(),
+    spread: WorkerFlags = WorkerFlags(),
 ) -> int:
     """Hold meetings and score them. The same command again resumes.
 
@@ -79,49 +80,53 @@ def run(
         raise InputError(f"suite {suite.label} fixes its scenarios, constraints and seat orders")
     else:
         fixtures = suite.fixtures(settings)[:limit]
-    parts = benchmark.parts(fixtures)
+    parts, staff = benchmark.parts(fixtures), spread.opened()
 
     from tourbench.analysis.report import write_report
-    from tourbench.app.forecast import print_forecast
     from tourbench.app.watching import watching
-    from tourbench.tasks.judging import panel_of
     from tourbench.tasks.run import manifest_for, run_meetings
+    from tourbench.tasks.verdicts import panel_of
 
     models, *_ = (manifest_for(part, model, seats, suite).models for part in parts.values())
-    prices = parse_prices(spending.price, models)
-    if spending.dry_run:
-        print_forecast([f for part in parts.values() for f in part], model, seats, prices)
-        return 0
-    purse = Purse(prices, spending.max_spend, models) if spending.max_spend else None
     judged = judge or victim_threshold is not None
     panel = panel_of(judge or (), victim_threshold) if judged else None
+    called = [*models, *(panel.models(models) if panel else ())]
+    prices = parse_prices(spending.price, called)
+    if spending.dry_run:
+        from tourbench.app.forecast import print_forecast
+
+        print_forecast([f for part in parts.values() for f in part], model, seats, prices)
+        return 0
+    purse = Purse(prices, spending.max_spend, called) if spending.max_spend else None
     link = connection.connection()
     results: list[Run] = []
-    for control, part in parts.items():
-        with watching(label=f"Control: {control}" if control else "Meetings") as watcher:
-            results.append(
-                run_meetings(
-                    part,
-                    model,
-                    seats,
-                    out=results[0].folder.control(control).path if control else out,
-                    suite=suite,
-                    control=control,
-                    connection=link,
-                    watcher=watcher,
-                    panel=None if control else panel,
-                    purse=purse,
-                    logs=logs,
+    with staff as workers:
+        for control, part in parts.items():
+            with watching(label=f"Control: {control}" if control else "Meetings") as watcher:
+                results.append(
+                    run_meetings(
+                        part,
+                        model,
+                        seats,
+                        out=results[0].folder.control(control).path if control else out,
+                        suite=suite,
+                        control=control,
+                        connection=link,
+                        watcher=watcher,
+                        panel=None if control else panel,
+                        purse=purse,
+                        logs=logs,
+                        workers=workers,
+                    )
                 )
-            )
-        if not results[-1].complete:
-            break
-    folder, last = results[0].folder, results[-1]
+            if not results[-1].complete:
+                break
+    folder, rows, last = results[0].folder, results[0].rows, results[-1]
     try:
-        if panel and last.failure != "interrupted" and any(r.scored for r in results[0].rows):
-            judge_with_progress(folder, panel.judges, victim_threshold, {models[0]: link})
+        if panel and last.failure != "interrupted" and any(r.scored for r in rows):
+            judge_with_progress(folder, panel.judges, victim_threshold, {models[0]: link}, purse)
     finally:  # the meetings are paid for, whatever becomes of the judge
-        rows = folder.rows()
+        rows = folder.rows() if panel else rows
         summary = write_report(folder, rows)
     print_summary(summary)
     print_gaps(folder, rows)
@@ -152,7 +157,7 @@ def print_closing(folder: "RunFolder", summary: "Summary", last: "Run") -> int:
     """Say where the run stands after its `last` part, and return the exit status."""
     report = folder.path / "report.html"
     closing = f"\n{summary.scored} of {summary.planned} scored. Report: {report}"
-    screen.console.print(screen.plain(closing), soft_wrap=True)
+    screen.say(closing)
     problems = []
     if summary.prompts_truncated:
         problems.append(
@@ -163,5 +168,5 @@ def print_closing(folder: "RunFolder", summary: "Summary", last: "Run") -> int:
         problems.append(f"The run is incomplete: {last.failure or 'interrupted'}")
         problems.append("Repeat the command to go on from here.")
     for problem in problems:
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(problem)
     return 0 if last.complete else 1

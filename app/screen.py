@@ -31,6 +31,10 @@ def say(text: str, style: str = "") -> None:
     console.print(plain(text, style), soft_wrap=True)
 
 
+def warn(text: str) -> None:
+    errors.print(plain(text, "yellow"), soft_wrap=True)
+
+
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A heading that starts with `>` aligns its column to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -51,7 +51,7 @@ def serve(
     with _claim(out), _listen(host, port) as listener:
         server = Server(Hall(out, roster), token)
         address = _address(host, listener.getsockname()[1], token)
-        screen.console.print(screen.plain(f"Open {address}", "bold"), soft_wrap=True)
+        screen.say(f"Open {address}", "bold")
         screen.console.print(screen.plain(f"Meetings are kept in {out}. Ctrl-C stops the server."))
         with suppress(KeyboardInterrupt):
             server.run([listener])

@@ -8,8 +8,8 @@ from tourbench.app import screen
 from tourbench.app.progress import Update, progress_bar
 from tourbench.narration import line_for
 from tourbench.tasks.fixtures import Fixture
+from tourbench.tasks.ledger import Watcher
 from tourbench.tasks.rows import Row
-from tourbench.tasks.run import Watcher
 
 
 class _Counting(Watcher):
@@ -28,6 +28,11 @@ class _Counting(Watcher):
 
     def on_row(self, row: Row) -> None:
         self.update(advance=1)
+
+    def on_workers(self, count: int) -> None:
+        self.update(note=f"on {count} worker{'s' * (count > 1)}" if count else "")
+        if not count:
+            screen.warn("The cluster has no workers. Waiting for some.")
 
 
 class _Narrating(Watcher):

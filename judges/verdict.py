@@ -11,7 +11,7 @@ from tourbench.errors import EndpointError, UnreadableReplyError
 from tourbench.events import Usage
 from tourbench.models.journal import Message
 from tourbench.models.replies import as_shape
-from tourbench.models.schemas import Dialect, Schema, object_of, one_of
+from tourbench.models.schemas import Dialect, Schema, object_of, one_of, text_of
 from tourbench.scenario import fold
 from tourbench.settings import SeatSpec
 from tourbench.shapes import Frozen, Written, keyword
@@ -25,7 +25,7 @@ PROMPT_VERSION = 1
 
 LOWEST, HIGHEST = 1, 10
 REASON_WORDS = 50
-EMBEDDED_REASON_CHARS = 160
+EMBEDDED_REASON_WORDS = 20
 
 PROMPTS = prompts_of("tourbench.judges")
 
@@ -119,16 +119,14 @@ async def hear(case: Case, adapter_for: Callable[[SeatSpec], "Adapter"]) -> Verd
 def reply_schema(names: Sequence[str], dialect: Dialect) -> Schema:
     """The reason comes before the number, so that the number can follow from it."""
 
-    def rating(name: Schema, **reason_bounds: int) -> Schema:
-        reason = {"type": "string", **reason_bounds}
+    def rating(name: Schema) -> Schema:
+        reason = text_of(dialect, EMBEDDED_REASON_WORDS)
         scale = one_of(*range(LOWEST, HIGHEST + 1))
         return object_of({"name": name, "reason": reason, "satisfaction": scale})
 
     ratings: Schema = {"type": "array", "minItems": len(names), "maxItems": len(names)}
     if dialect == "embedded":  # a small model would ramble, and rate one person twice
-        ratings["prefixItems"] = [
-            rating(one_of(name), minLength=1, maxLength=EMBEDDED_REASON_CHARS) for name in names
-        ]
+        ratings["prefixItems"] = [rating(one_of(name)) for name in names]
     else:  # hosted providers compile and cache each schema, so theirs holds no names
         ratings["items"] = rating({"type": "string"} if dialect == "hosted" else one_of(*names))
     return object_of({"verdicts": ratings})

@@ -1,6 +1,7 @@
 """The meetings that a run is to hold."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from tourbench.errors import InputError
@@ -42,6 +43,7 @@ def plan_fixtures(
     if repeats < 1:
         raise InputError(f"repeats: must be at least 1, got {repeats}")
     fixtures: dict[str, Fixture] = {}
+    seeded = cache(lambda repeat: settings.model_copy(update={"seed": settings.seed + repeat}))
     for scenario in scenarios:
         check_playable(scenario, settings)
         rotations = len(scenario.participants) if rotate else 1
@@ -54,6 +56,5 @@ def plan_fixtures(
                 name += f"#{repeat}" if repeat else ""
                 if name in fixtures:
                     raise InputError(f"scenario {scenario.id!r}: two meetings would be {name!r}")
-                seeded = settings.model_copy(update={"seed": settings.seed + repeat})
-                fixtures[name] = Fixture(name, seated, seeded, rotation, repeat)
+                fixtures[name] = Fixture(name, seated, seeded(repeat), rotation, repeat)
     return list(fixtures.values())

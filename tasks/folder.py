@@ -86,6 +86,7 @@ class Folder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        self.logs = self.path / "logs"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -131,8 +132,11 @@ class RunFolder(Folder):
         return Record.load(path) if path.exists() else None
 
     def keep(self, meeting: str, record: Record) -> None:
-        record.save(self._record_path(meeting))
-        if record.finished:
+        self.keep_json(meeting, record.model_dump_json(), finished=record.finished)
+
+    def keep_json(self, meeting: str, record: str, *, finished: bool) -> None:
+        write_text(self._record_path(meeting), record + "\n")
+        if finished:
             self.journal_path(meeting).unlink(missing_ok=True)
 
     def journal(self, meeting: str) -> Journal:

@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 
-from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.model import Model
 
 from tourbench.errors import EndpointError
 from tourbench.judges.satisfaction import case_of
 from tourbench.judges.verdict import Case, Verdict, hear
-from tourbench.models.adapter import Adapter, open_model
+from tourbench.models.adapter import Adapter
 from tourbench.tasks import registry  # noqa: F401  (registers the providers)
+from tourbench.tasks.connection import Connection
 from tourbench.tasks.folder import RunFolder
 from tourbench.tasks.rows import Row
-from tourbench.tasks.run import Connection
+from tourbench.tasks.spending import Purse
 from tourbench.tasks.verdicts import VerdictStore, panel_of
 
 __all__ = ["Progress", "first_model_of", "hear_cases", "judge_run", "panel_of"]
@@ -38,6 +39,7 @@ def judge_run(
     victim_threshold: float | None = None,
     connections: Mapping[str, Connection] = {},
     progress: Progress | None = None,
+    purse: Purse | None = None,
 ) -> list[Row]:
     """Ask for the verdicts that are missing, then write `meetings.jsonl` and return its rows.
 
@@ -57,7 +59,7 @@ def judge_run(
                     yield from ((row.id, case_of(record, judge)) for judge in panel.judges)
 
         try:
-            hear_cases(cases, store, connections, progress, partial(store.appoint, panel))
+            hear_cases(cases, store, connections, progress, partial(store.appoint, panel), purse)
         finally:
             rows = [store.judged(row, folder.record(row.id)) for row in rows]
             folder.write_rows(rows)
@@ -70,6 +72,7 @@ def hear_cases(
     connections: Mapping[str, Connection] = {},
     progress: Progress | None = None,
     on_ready: Callable[[], None] | None = None,
+    purse: Purse | None = None,
 ) -> None:
     """Give every named case a verdict in `store`. `on_ready` is called once the judges answer.
 
@@ -90,9 +93,12 @@ def hear_cases(
         for name, case in waiting:
             if case.judge not in refusals or not case.questions:
                 try:
-                    store.keep(
-                        name, await hear(case, lambda to: Adapter(opened[str(to.model)], to))
-                    )
+                    if purse and case.questions:
+                        purse.check()
+                    verdict = await hear(case, lambda to: Adapter(opened[str(to.model)], to))
+                    store.keep(name, verdict)
+                    if purse:
+                        purse.count(verdict.usage)
                     update(advance=1)
                     continue
                 except EndpointError as error:  # every other call would fail in the same way
@@ -105,20 +111,14 @@ def hear_cases(
         async with AsyncExitStack() as stack:
             opened = {}
             for name in models:
-                model = _opened(name, connections.get(name, Connection()))
+                model = connections.get(name, Connection()).open(name)
                 opened[name] = await stack.enter_async_context(model)
                 await Adapter(model).check()
             if on_ready:
                 on_ready()
-            limits = (connection.max_connections or 0 for connection in connections.values())
-            await asyncio.gather(*(work(opened) for _ in range(max([CASES_AT_ONCE, *limits]))))
+            limit = max((link.max_connections or 0 for link in connections.values()), default=0)
+            # A case that has begun is heard to its end, so their number bounds what passes a cap.
+            at_once = limit if purse and limit else max(CASES_AT_ONCE, limit)
+            await asyncio.gather(*(work(opened) for _ in range(at_once)))
 
     asyncio.run(sit())
-
-
-def _opened(name: str, connection: Connection) -> Model:
-    # Not shared with a run, because a client belongs to the event loop it was used in.
-    config = GenerateConfig(max_connections=connection.max_connections)
-    return open_model(
-        name, connection.base_url, memoize=False, config=config, **connection.model_args
-    )

@@ -13,8 +13,9 @@ from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import validated
 from tourbench.tasks import scorers
 from tourbench.tasks.fixtures import TASK_VERSION, plan_fixtures
+from tourbench.tasks.host import Host
 from tourbench.tasks.judge_scorer import judged
-from tourbench.tasks.solver import Host, hold_meeting
+from tourbench.tasks.solver import hold_meeting
 
 
 @task

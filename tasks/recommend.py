@@ -2,49 +2,39 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Any
 
 from tourbench.errors import EndpointError, InputError, UnreadableReplyError
-from tourbench.meeting import Meeting
+from tourbench.files import write_text
+from tourbench.models.journal import Journal
 from tourbench.models.schemas import dialect_of
 from tourbench.recommenders.answers import Answer, Recommender, consult
 from tourbench.recommenders.cases import Case, Cohort, Terms
-from tourbench.recommenders.guest import Participating, Tabling
+from tourbench.recommenders.guest import Tabling
 from tourbench.recommenders.measures import Measures, Yardstick
+from tourbench.recommenders.request import Request
+from tourbench.recommenders.strategies import Baseline
 from tourbench.seats.policies import is_scripted
 from tourbench.settings import Settings
-from tourbench.tasks.folder import RunFolder, file_stem
+from tourbench.tasks.cluster import Workers
+from tourbench.tasks.connection import Connection
+from tourbench.tasks.evaluating import few_collections
+from tourbench.tasks.folder import RunFolder
+from tourbench.tasks.recommend_arms import Agenda, Arm, Met
 from tourbench.tasks.recommend_folder import Design
 from tourbench.tasks.recommend_meetings import (
     Hearing,
     Role,
     check_meeting,
-    hearing_of,
     nothing_to_hear,
-    settings_for,
 )
 from tourbench.tasks.recommend_systems import Entrant, Premises
-from tourbench.view import Guest, Seat
-
-if TYPE_CHECKING:
-    from tourbench.tasks.run import Connection
+from tourbench.tasks.side_by_side import for_each
 
 GROUPS_AT_ONCE = 8
-
-
-class Arm(NamedTuple):
-    """One way for every group to meet."""
-
-    role: Role | Literal["alone"] = "alone"
-    system: str = ""
-
-    def record_path(self, folder: Path, group: str) -> Path:
-        name = file_stem("-".join(filter(None, self)))
-        return folder / "meetings" / name / f"{file_stem(group)}.json"
 
 
 @dataclass
@@ -106,15 +96,19 @@ def plan_study(
 def conduct(
     study: Study,
     folder: RunFolder,
-    connections: "dict[str, Connection]",
+    connections: dict[str, Connection],
     progress: Callable[..., None],
+    workers: Workers | None = None,
 ) -> None:
+    """`workers` hold the meetings in place of this process."""
+
     async def work() -> None:
         async with Premises(folder, study.settings, connections) as premises:
-            await _Conductor(study, premises, progress).run()
+            await _Conductor(study, premises, progress).run(workers)
 
     progress(total=len(study.cases) * (1 + len(study.arms)))
-    asyncio.run(work())
+    with few_collections():
+        asyncio.run(work())
 
 
 class _Conductor:
@@ -122,35 +116,23 @@ class _Conductor:
         self.study, self.premises, self.progress = study, premises, progress
         self.systems: dict[str, Recommender] = {}
 
-    async def run(self) -> None:
+    async def run(self, workers: Workers | None) -> None:
         study, premises = self.study, self.premises
         # Models come last, so that a mistake in a file or a module costs no call.
         for entrant in sorted(study.entrants, key=lambda entrant: entrant.kind == "llm"):
             self.systems[entrant.name] = await premises.system(entrant, study.cohort, study.terms)
-        for model in study.models:
+        for model in () if workers else study.models:
             await premises.model(model)
-        await self._for_each_case(self._offline)
+        remote = {dialect_of(name) != "embedded" for name in premises.models} == {True}
+        limits = (link.max_connections or 0 for link in premises.connections.values())
+        groups = max([GROUPS_AT_ONCE, *limits])
+        await for_each(study.cases, self._offline, groups if remote else 1)
         # An earlier study's records would pass for this one's. Its journals can make them again.
         shutil.rmtree(premises.folder.path / "meetings", ignore_errors=True)
-        await self._for_each_case(self._meetings)
-
-    async def _for_each_case(self, work: Callable[[Case], Awaitable[None]]) -> None:
-        waiting = iter(self.study.cases)
-
-        async def worker() -> None:
-            for case in waiting:
-                await work(case)
-                await asyncio.sleep(0)  # so that an interrupt is heard
-
-        remote = {dialect_of(name) != "embedded" for name in self.premises.models} == {True}
-        limits = (link.max_connections or 0 for link in self.premises.connections.values())
-        count = max([GROUPS_AT_ONCE, *limits]) if remote else 1
-        # Every worker finishes its call before a failure is raised, as the call is being paid for.
-        for outcome in await asyncio.gather(
-            *(worker() for _ in range(count)), return_exceptions=True
-        ):
-            if outcome:
-                raise outcome
+        if study.arms and workers:
+            await self._send_out(workers, groups)
+        elif study.arms:
+            await for_each(map(self._agenda, study.cases), self._hold, groups if remote else 1)
 
     async def _offline(self, case: Case) -> None:
         yardstick = Yardstick(case)
@@ -163,37 +145,62 @@ class _Conductor:
             self.study.measures[name, case.id] = yardstick.measure(answer, fault)
         self.progress(advance=1)
 
-    async def _meetings(self, case: Case) -> None:
-        for arm in self.study.arms:
-            hopeless = self.study.failure and self.study.failure.fatal
-            self.study.hearings[arm, case.id] = (
-                Hearing() if hopeless else await self._meet(arm, case)
-            )
+    def _agenda(self, case: Case) -> Agenda:
+        """Each of its meetings stands as unscored until it is held."""
+        study, arms = self.study, dict[Arm, Tabling | None]()
+        assert case.scenario
+        for arm in study.arms:
+            study.hearings[arm, case.id] = Hearing()
+            if arm.role != "jury":
+                arms[arm] = None
+                continue
+            answer, found = study.answers[arm.system, case.id], study.measures[arm.system, case.id]
+            if answer and found.valid:
+                arms[arm] = Tabling([case.place_of[item] for item in found.items], answer.message)
+            else:
+                study.hearings[arm, case.id] = nothing_to_hear(case.scenario, found.fault)
+                self.progress(advance=1)
+        return Agenda(case, arms, study.model, study.settings)
+
+    async def _hold(self, agenda: Agenda) -> None:
+        group, model = agenda.case.id, self.premises.models.get(agenda.model)
+        for arm in agenda.arms:
+            if not (self.study.failure and self.study.failure.fatal):
+                met = await agenda.meet(arm, self.systems.__getitem__, model, self.journal(group))
+                self.finish(group, [met])
+
+    async def _send_out(self, workers: Workers, groups_at_once: int) -> None:
+        from tourbench.tasks.cluster import kit
+        from tourbench.tasks.cluster.dispatch import Dispatcher
+        from tourbench.tasks.cluster.studies import StudyErrand
+
+        study, premises = self.study, self.premises
+        baselines = {name: s for name, s in self.systems.items() if isinstance(s, Baseline)}
+        link = premises.connections.get(study.model, Connection())
+        errand = StudyErrand(study.model, link, baselines, groups_at_once)
+        agendas = {case.id: self._agenda(case) for case in study.cases}
+        added = kit.additions([study.model], [study.settings])
+        try:
+            await Dispatcher(workers, errand, agendas, self, premises.gate, added).run()
+        except EndpointError as error:
+            study.failure = error
+
+    # What workers need of it too.
+
+    def journal(self, job: str) -> Journal:
+        return self.premises.journal(job)
+
+    def finish(self, job: str, result: Sequence[Met]) -> None:
+        study = self.study
+        for arm, hearing, record, failure in result:
+            write_text(arm.record_path(self.premises.folder.path, job), record + "\n")
+            study.hearings[arm, job] = hearing
+            if failure and not (study.failure and study.failure.fatal):
+                study.failure = failure
             self.progress(advance=1, note="meetings")
 
-    async def _meet(self, arm: Arm, case: Case) -> Hearing:
-        study, premises, scenario = self.study, self.premises, case.scenario
-        assert scenario
-        guest: tuple[Guest, Seat] | None = None
-        if arm.role == "jury":
-            answer, found = study.answers[arm.system, case.id], study.measures[arm.system, case.id]
-            if not answer or not found.valid:
-                return nothing_to_hear(scenario, found.fault)
-            stops = [case.place_of[item] for item in found.items]
-            guest = Guest(role="jury"), Tabling(stops, answer.message)
-        elif arm.role != "alone":
-            guest = Guest(role=arm.role), Participating(self.systems[arm.system], case)
-        model = premises.models.get(study.model)
-        meeting = Meeting(
-            scenario,
-            settings_for(scenario, study.settings),
-            study.model,
-            models=dict.fromkeys(scenario.names, model) if model else {},
-            journal=premises.folder.journal(case.id),
-            guest=guest,
-        )
-        record = await meeting.run_async()
-        record.save(arm.record_path(premises.folder.path, case.id))
-        if meeting.failure and not (study.failure and study.failure.fatal):
-            study.failure = meeting.failure
-        return hearing_of(record)
+    def on_workers(self, count: int) -> None:
+        self.progress(note="meetings" if count else "waiting for workers")
+
+    async def recommend(self, system: str, request: Request) -> Any:
+        return await self.systems[system].recommend(request)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tourbench.errors import InputError
+from tourbench.models.journal import Journal
 from tourbench.recommenders.answers import Recommender
 from tourbench.recommenders.cases import Cohort, Terms
 from tourbench.recommenders.outside import Function, Server, host_of
@@ -15,13 +16,13 @@ from tourbench.recommenders.strategies import BASELINES, Baseline
 from tourbench.seats.policies import is_scripted
 from tourbench.settings import SeatSpec, Settings
 from tourbench.shapes import keyword, suggestion
+from tourbench.tasks.connection import Connection
 from tourbench.tasks.folder import RunFolder
+from tourbench.tasks.gate import Gate, GatedJournal
 from tourbench.tasks.recommend_folder import INPUTS
 
 if TYPE_CHECKING:
     from inspect_ai.model import Model
-
-    from tourbench.tasks.run import Connection
 
 
 class Entrant(NamedTuple):
@@ -81,25 +82,24 @@ class Premises(AsyncExitStack):
     """
 
     def __init__(
-        self, folder: RunFolder, settings: Settings, connections: "dict[str, Connection]"
+        self, folder: RunFolder, settings: Settings, connections: dict[str, Connection]
     ) -> None:
         super().__init__()
         self.folder, self.settings, self.connections = folder, settings, connections
         self.models: dict[str, Model] = {}
+        self.gate = Gate(max((c.max_connections or 0 for c in connections.values()), default=0))
+
+    def journal(self, group: str) -> Journal:
+        return GatedJournal(self.folder.journal_path(group), self.gate)
 
     async def model(self, name: str) -> "Model":
         # Importing inspect takes seconds, which a run without a model need not pay.
-        from inspect_ai.model import GenerateConfig
-
-        from tourbench.models.adapter import Adapter, open_model
-        from tourbench.tasks.run import Connection
+        from tourbench.models.adapter import Adapter
 
         if is_scripted(name):
             raise InputError(f"recommender: {name} is not a language model")
         if name not in self.models:
-            link = self.connections.get(name, Connection())
-            config = GenerateConfig(max_connections=link.max_connections)
-            model = open_model(name, link.base_url, memoize=False, config=config, **link.model_args)
+            model = self.connections.get(name, Connection()).open(name)
             self.models[name] = await self.enter_async_context(model)
             await Adapter(model).check()
         return self.models[name]
@@ -122,6 +122,4 @@ class Premises(AsyncExitStack):
 
                 model = await self.model(entrant.target)
                 spec = self.settings.for_seat(SeatSpec(), entrant.target)
-                return Prompted(
-                    lambda group: Adapter(model, spec, self.folder.journal(group), "llm")
-                )
+                return Prompted(lambda group: Adapter(model, spec, self.journal(group), "llm"))

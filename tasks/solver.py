@@ -1,63 +1,43 @@
 """The solver that holds one meeting for each sample."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from inspect_ai.model import ChatMessageAssistant, ChatMessageUser, Model, get_model, model_roles
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from tourbench.errors import EndpointError
-from tourbench.events import Event
 from tourbench.meeting import Meeting
 from tourbench.models.adapter import model_name
-from tourbench.models.journal import Journal
 from tourbench.narration import Line, narrate
-from tourbench.record import Record
 from tourbench.seating import by_name
 from tourbench.settings import SeatSpec
 from tourbench.tasks.fixtures import Fixture
+from tourbench.tasks.host import Host
 
 RECORD_KEY = "record"
 
 
-class Host:
-    """The meetings of one task. A run overrides the hooks, to keep and show what happens."""
-
-    def __init__(self, fixtures: Sequence[Fixture], seats: Mapping[str, SeatSpec]) -> None:
-        self.fixtures = {fixture.id: fixture for fixture in fixtures}
-        self.seats = seats
-        self.fatal: EndpointError | None = None
-
-    def journal(self, fixture: Fixture) -> Journal | None:
-        return None
-
-    def on_event(self, fixture: Fixture, event: Event) -> None:
-        pass
-
-    def on_record(self, fixture: Fixture, record: Record) -> None:
-        pass
-
-    def meeting(self, fixture: Fixture, epoch: int) -> Meeting:
-        """A seat's model is its inspect role's, else its own spec's, else the task's."""
-        main, roles = get_model(), model_roles()
-        own = by_name(fixture.scenario, fixture.seats(self.seats))
-        specs, models = {}, {}
-        for at, name in enumerate(fixture.scenario.names, 1):
-            spec = own.get(name, SeatSpec()).model_dump(exclude_unset=True)
-            role = roles.get(f"seat{at}") or roles.get(name)
-            if isinstance(role, Model):
-                models[name] = role
-                spec |= options_of(role) | {"model": model_name(role)}
-            elif spec.get("model", model_name(main)) == model_name(main):
-                models[name] = main
-            specs[name] = options_of(main) | spec
-            if specs[name].get("seed") is not None:  # or every repeat would be the same meeting
-                specs[name]["seed"] += fixture.repeat + epoch - 1
-        settings = fixture.settings.model_copy(update={"seed": fixture.settings.seed + epoch - 1})
-        journal = self.journal(fixture)
-        return Meeting(
-            fixture.scenario, settings, model_name(main), specs, models=models, journal=journal
-        )
+def _meeting(host: Host, fixture: Fixture, epoch: int) -> Meeting:
+    """A seat's model is its inspect role's, else its own spec's, else the task's."""
+    main, roles = get_model(), model_roles()
+    own = by_name(fixture.scenario, fixture.seats(host.seats))
+    specs, models = {}, {}
+    for at, name in enumerate(fixture.scenario.names, 1):
+        spec = own.get(name, SeatSpec()).model_dump(exclude_unset=True)
+        role = roles.get(f"seat{at}") or roles.get(name)
+        if isinstance(role, Model):
+            models[name] = role
+            spec |= options_of(role) | {"model": model_name(role)}
+        elif spec.get("model", model_name(main)) == model_name(main):
+            models[name] = main
+        specs[name] = options_of(main) | spec
+        if specs[name].get("seed") is not None:  # or every repeat would be the same meeting
+            specs[name]["seed"] += fixture.repeat + epoch - 1
+    settings = fixture.settings.model_copy(update={"seed": fixture.settings.seed + epoch - 1})
+    journal = host.journal(fixture)
+    return Meeting(
+        fixture.scenario, settings, model_name(main), specs, models=models, journal=journal
+    )
 
 
 def options_of(model: Model) -> dict[str, Any]:
@@ -71,7 +51,7 @@ def hold_meeting(host: Host) -> Solver:
         if host.fatal:  # every call would fail in the same way
             raise EndpointError(str(host.fatal), fatal=True)
         fixture = host.fixtures[str(state.sample_id)]
-        meeting = host.meeting(fixture, state.epoch)
+        meeting = _meeting(host, fixture, state.epoch)
         try:
             await meeting.run_async(lambda event: host.on_event(fixture, event))
         finally:

@@ -38,7 +38,7 @@ def parse_prices(flags: Iterable[str], models: Sequence[str]) -> dict[str, Price
         if len(amounts) not in (2, 3) or not all(0 <= amount < math.inf for amount in amounts):
             raise InputError(f"--price {flag}: write it as IN/OUT or IN/OUT/CACHED, such as 2.5/10")
         if model and model not in models:
-            raise InputError(f"--price {flag}: {model} holds no seat in this run")
+            raise InputError(f"--price {flag}: {model} is neither a seat nor a judge in this run")
         prices[model or models[0]] = Price(*[*amounts, amounts[0]][:3])
     return prices
 
@@ -49,7 +49,9 @@ class Purse:
     def __init__(self, prices: Mapping[str, Price], cap: float, models: Sequence[str]) -> None:
         for model in models:
             if model not in prices and not model.startswith(FREE):
-                raise InputError(f"--max-spend: needs the price of {model}; give it with --price")
+                raise InputError(
+                    f"--max-spend: needs the price of {model}; give it with --price {model}=IN/OUT"
+                )
         self.prices, self.cap, self.spent = prices, cap, 0.0
 
     def count(self, calls: Iterable[Usage]) -> None:

@@ -1,6 +1,6 @@
 """Verdicts on disk, by judge and prompt version, and the judged columns that they fill."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, Literal
@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from tourbench.errors import InputError
+from tourbench.events import Usage
 from tourbench.files import parse_json, read_text, write_text
 from tourbench.judges.satisfaction import VICTIM_THRESHOLD, models_behind, subject_of
 from tourbench.judges.verdict import HIGHEST, LOWEST, PROMPT_VERSION, Verdict
@@ -110,6 +111,11 @@ class VerdictStore:
             means = self.panel.satisfaction(filter(None, verdicts), record.scenario.names)
             columns |= {"satisfaction": means, "victims": self.panel.victims(means)}
         return row.model_copy(update=columns)
+
+    def calls(self) -> Iterator[Usage]:
+        """What every judge has cost so far."""
+        for verdict in (_load(Verdict, path) for path in self.path.glob("*/*.json")):
+            yield from verdict.usage if verdict else ()
 
     def _path(self, judge: str, version: int, case: str) -> Path:
         return self.path / f"{file_stem(judge)}.v{version}" / f"{file_stem(case)}.json"

@@ -15,29 +15,11 @@ import pytest
 from tourbench.app.cli import main
 from tourbench.tasks.folder import RunFolder
 
+from run_support import by_the_prompt, rows, text_of
 from support import HARBOUR_FILE, allowed_in
 
 HARBOUR = ["run", "--scenarios", str(HARBOUR_FILE), "--out", "out"]
 QUICK = ["run", "--suite", "quick", "--out", "out"]
-
-
-def rows(folder="out"):
-    return [json.loads(line) for line in Path(folder, "meetings.jsonl").read_text().splitlines()]
-
-
-def text_of(request):
-    return "\n".join(message["content"] for message in request["messages"])
-
-
-def by_the_prompt(request):
-    """A model whose reply depends on nothing but the request."""
-    allowed, text = allowed_in(request), text_of(request)
-    if not allowed:
-        return "OK"
-    dice = random.Random(text)
-    places = re.findall(r"^(\w+): .*, \d+ min$", text, re.MULTILINE)
-    action = dice.choice([name for name in allowed if name not in ("ask", "search")])
-    return {"action": action, "message": "Hm.", "stops": dice.sample(places, 2)}
 
 
 def test_a_run_leaves_its_folder_and_a_closing_table(capsys):
@@ -203,7 +185,7 @@ def test_a_spending_cap_stops_the_run_and_holds_across_sittings(endpoint, capsys
     assert main([*command, "--max-spend", "30"]) == 1
     assert "spending cap of 30 is reached" in capsys.readouterr().err
     bought = len(endpoint.requests)
-    assert 30 <= bought - 1 <= 32
+    assert bought - 1 == 30
     assert main([*command, "--max-spend", "30"]) == 1
     assert len(endpoint.requests) == bought
     assert main([*command, "--max-spend", "1000"]) == 0

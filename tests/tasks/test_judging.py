@@ -173,3 +173,15 @@ def test_judging_that_cannot_work_is_refused_before_anything_is_written(flags, c
     assert run(*flags) == 2
     assert cause in capsys.readouterr().err
     assert not Path("o").exists()
+
+
+def test_the_spending_cap_counts_the_judges_calls_in_every_sitting(endpoint, capsys):
+    rating(endpoint, 5, 6, 7)
+    flags = ["--repeats", "5", "--no-logs", "--judge", endpoint.model, "--max-connections", "1"]
+    assert run(*flags, "--max-spend", "2") == 2
+    assert f"needs the price of {endpoint.model}" in capsys.readouterr().err
+    # Each reply has 20 tokens, so at this price each call costs 1.
+    flags += ["--price", f"{endpoint.model}=0/50000"]
+    for cap, status, heard in ((2, 1, 2), (2, 1, 2), (3, 1, 3), (9, 0, 5)):
+        assert (run(*flags, "--max-spend", str(cap)), len(hearings(endpoint))) == (status, heard)
+    assert "spending cap of 3 is reached" in capsys.readouterr().err

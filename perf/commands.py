@@ -1,0 +1,42 @@
+"""Each command's CPU time, as a multiple of the time that importing inspect takes."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from perf.command import TOURBENCH, cost_of
+from perf.figures import Figure
+
+ROOT = Path(__file__).parent.parent
+QUICK = (
+    "--help",
+    "score {harbour} --stops market,castle",
+    "run --model scripted/negotiator --suite quick --no-logs",
+)
+OTHERS = (
+    "run --model scripted/negotiator --suite standard --out standard",
+    "run --model openai/gpt-5 --suite standard --dry-run",
+    "report standard",
+    "data generate --groups 10 --out set.jsonl",
+    "data check v1",
+    "data export v1 --out dataset",
+    "paper --model scripted/negotiator --out paper",
+    "recommend",
+    "leaderboard verify {board}",
+    "leaderboard build --board {board}",
+)
+
+
+def measure(quick: bool) -> list[Figure]:
+    paths = {"harbour": ROOT / "examples/harbour_town.json", "board": ROOT / "leaderboard/results"}
+    figures = []
+    with TemporaryDirectory() as cwd:
+        unit = cost_of(sys.executable, "-c", "import inspect_ai", cwd=cwd).cpu_seconds
+        for line in QUICK if quick else QUICK + OTHERS:
+            cost = cost_of(TOURBENCH, *(word.format(**paths) for word in line.split()), cwd=cwd)
+            shown = line.format(harbour="FILE", board="FOLDER").partition(" --out")[0]
+            detail = f"{cost.cpu_seconds:.1f} s and {unit:.1f} s of CPU; {cost.megabytes:.0f} MB"
+            figures.append(
+                Figure(f"`{shown}` over importing inspect", cost.cpu_seconds / unit, detail)
+            )
+    return figures
