@@ -97,7 +97,8 @@ def _saved_entries(folder: Path, part: str, name: str) -> Iterator[Entry]:
 
 
 def _hub_entries(address: str) -> Iterator[Entry]:
-    from tourbench.personas_data.hub import download, parse_address
+    from tourbench.hub import parse_address
+    from tourbench.personas_data.hub import download
 
     wanted = parse_address(address)
     folder = download(wanted)

@@ -124,11 +124,16 @@ def name_of(offer: Flight | Drive | Hotel | Restaurant | Attraction) -> str:
 
 
 def nameable(venues: Iterable[Venue]) -> list[Venue]:
-    """Those that a plan can name: the first of each name, and none that `;` would split."""
+    """Those of one city that a plan can name.
+
+    The official checker takes a name for the first row that contains it, and splits at `;`.
+    """
     firsts: dict[str, Venue] = {}
+    earlier = ""
     for venue in venues:
-        if not (isinstance(venue, Attraction) and ";" in venue.name):
+        if venue.name not in earlier and not (isinstance(venue, Attraction) and ";" in venue.name):
             firsts.setdefault(fold(name_of(venue)), venue)
+        earlier += f"{venue.name}\0"
     return list(firsts.values())
 
 
@@ -141,15 +146,15 @@ def transports(leg: Leg, sandbox: Sandbox) -> list[Flight | Drive]:
 def book(choice: Choice, leg: Leg, people: int, sandbox: Sandbox) -> Booking:
     """The offers that `choice` names. Raises `RefusedError` if the day has no such offer."""
     cities = dict.fromkeys((leg.scene, leg.origin, leg.city))
-    restaurants = [each for city in cities for each in sandbox.restaurants(city)]
-    attractions = [each for city in cities for each in sandbox.attractions(city)]
+    restaurants = [each for city in cities for each in nameable(sandbox.restaurants(city))]
+    attractions = [each for city in cities for each in nameable(sandbox.attractions(city))]
     meals = (choice.breakfast, choice.lunch, choice.dinner)
     hotel = choice.hotel if leg.sleeps else None
     return Booking(
         leg,
         people,
         _transport(choice.transport, leg, sandbox) if choice.transport and leg.travels else None,
-        _venue(hotel, sandbox.hotels(leg.city), "hotel") if hotel else None,
+        _venue(hotel, nameable(sandbox.hotels(leg.city)), "hotel") if hotel else None,
         tuple(_venue(name, restaurants, "meals") if name else None for name in meals),
         tuple(_venue(name, attractions, "attractions") for name in choice.attractions),
     )

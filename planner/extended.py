@@ -4,7 +4,7 @@ from functools import partial
 from math import inf
 
 from tourbench.money import figure
-from tourbench.planner.booking import MEALS, Booking, RefusedError, name_of
+from tourbench.planner.booking import MEALS, Booking, RefusedError, name_of, nameable
 from tourbench.planner.floors import floor, is_allowed, is_priced, serves
 from tourbench.planner.monitor import PAPER_RULES, Ledger, Rule, is_among
 from tourbench.planner.outline import Leg, stay_of
@@ -69,7 +69,9 @@ def cuisines_stay_possible(sandbox: Sandbox, booking: Booking, ledger: Ledger) -
     eaten = [each for day in after.bookings for each in day.restaurants if each.city != home]
 
     def could_serve(leg: Leg, cuisine: str) -> bool:
-        offered = (each for each in sandbox.restaurants(leg.scene) if serves(each, cuisine))
+        offered = (
+            each for each in nameable(sandbox.restaurants(leg.scene)) if serves(each, cuisine)
+        )
         return any(is_priced(each) and not is_among(each, taken) for each in offered)
 
     lost = [

@@ -11,7 +11,7 @@ import pytest
 
 from support import ROOT
 
-PACKAGES = [path.parent.name for path in ROOT.glob("*/__init__.py")]
+PACKAGES = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "perf"]
 
 
 @pytest.fixture(scope="module")

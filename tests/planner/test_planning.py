@@ -6,9 +6,19 @@ import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planning_support import FIVE_DAYS, QUERIES, SANDBOX, Meddling, asking, careless, plan
+from planning_support import (
+    FIVE_DAYS,
+    QUERIES,
+    SANDBOX,
+    Meddling,
+    asking,
+    careless,
+    outline_of,
+    plan,
+)
 
 from tourbench.errors import ContextOverflowError, InputError
+from tourbench.planner.booking import Booking, nameable
 from tourbench.planner.checker import MODES, check_plan
 from tourbench.planner.executing import Executing
 from tourbench.planner.floors import least_trip
@@ -280,3 +290,14 @@ def test_a_revised_trip_meets_the_whole_request(request, held_back):
     second = plan(request, "One more thing.", first, monitor="extended")
     assert check_plan(second.plan, request, SANDBOX).final_pass
     assert all(day.entry == first.days[at].entry for at, day in enumerate(second.days) if day.kept)
+
+
+def test_every_real_venue_on_offer_costs_what_the_checker_takes_it_to_cost():
+    sandbox = load_sandbox(reference_data("travelplanner"))
+    for city in filter(sandbox.state_of, sandbox.places):
+        leg = outline_of(FIVE_DAYS, [city] * 4)[1]
+        days = [Booking(leg, 4, hotel=hotel) for hotel in nameable(sandbox.hotels(city))]
+        meals = nameable(sandbox.restaurants(city))
+        days += [Booking(leg, 4, meals=(meal, None, None)) for meal in meals]
+        for day in days:
+            assert check_plan([day.entry], FIVE_DAYS, sandbox).day_costs == (day.cost,), day
