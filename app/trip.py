@@ -17,5 +17,6 @@ for name, target, summary in (
     ("eval", "trip_eval:evaluate", "Plan and score a split's queries. The same command resumes."),
     ("report", "trip_report:report", "Write trip runs' reports, and set them side by side."),
     ("check", "trip_check:check", "Check plans against TravelPlanner's thirteen constraints."),
+    ("train", "trip_train:train", "Train one model to play both of the planner's roles."),
 ):
     trip.command(f"tourbench.app.{target}", name=name, help=summary)

@@ -1,0 +1,78 @@
+"""One pass of the model over pieces of many conversations, with no padding.
+
+The pieces lie end to end in a single row, so the dense layers see one batch. Attention takes them
+one at a time, each with the keys and values of what came before it in its own conversation.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.attention.bias import causal_lower_right
+from transformers import AttentionInterface
+
+ATTENTION = "tourbench"
+"""The `attn_implementation` with which a model must be loaded."""
+
+
+class Strand(Protocol):
+    tokens: list[int]
+    known: int
+    """How many of the first tokens have their keys and values already."""
+
+    def context(self, layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """The keys and values of all its tokens, given those of the new ones."""
+
+
+def logits_at(model: Any, strands: Sequence[Strand], rows: Sequence[int]) -> Tensor:
+    """The logits at `rows` alone, which count through the new tokens of each strand in turn."""
+    device = next(model.parameters()).device
+    tokens = [token for strand in strands for token in strand.tokens[strand.known :]]
+    places = [place for strand in strands for place in range(strand.known, len(strand.tokens))]
+    output = model(
+        input_ids=torch.tensor([tokens], device=device),
+        position_ids=torch.tensor([places], device=device),
+        logits_to_keep=torch.tensor(rows, dtype=torch.long, device=device),
+        use_cache=False,
+        strands=strands,
+    )
+    return output.logits[0].float()
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    length = min(len(first), len(second))
+    differences = np.flatnonzero(np.not_equal(first[:length], second[:length]))
+    return int(differences[0]) if differences.size else length
+
+
+def _attend(
+    module: Any,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    attention_mask: None,
+    *,
+    strands: Sequence[Strand],
+    scaling: float | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    lengths = [len(strand.tokens) - strand.known for strand in strands]
+    # Under autocast, the rotation leaves queries and keys in full precision.
+    pieces = (whole.to(values.dtype).split(lengths, dim=2) for whole in (queries, keys, values))
+    attended = []
+    for strand, length, asking, *new in zip(strands, lengths, *pieces, strict=True):
+        attended.append(
+            torch.nn.functional.scaled_dot_product_attention(
+                asking,
+                *strand.context(module.layer_idx, *new),
+                attn_mask=causal_lower_right(length, len(strand.tokens)) if length > 1 else None,
+                scale=scaling,
+                enable_gqa=True,
+            ).transpose(1, 2)
+        )
+    return torch.cat(attended, dim=1), None
+
+
+AttentionInterface.register(ATTENTION, _attend)

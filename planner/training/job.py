@@ -1,0 +1,63 @@
+"""What is to be trained, on which queries. It is checked before PyTorch is imported."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from tourbench.errors import InputError
+from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.request import Query
+from tourbench.planner.sandbox import Sandbox
+from tourbench.planner.settings import PlannerSettings
+from tourbench.planner.training.history import Stage
+from tourbench.planner.training.settings import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    settings: TrainingSettings
+    planner: PlannerSettings
+    sandbox: Sandbox
+    train: list[Query]
+    held_out: list[Query]
+
+    @classmethod
+    def of(
+        cls, model: str, data: Path | None, settings: TrainingSettings, planner: PlannerSettings
+    ) -> Self:
+        if planner.sequential:
+            raise InputError("--planner: only the hierarchical planner has roles to train")
+        if settings.queries == settings.warm_start == 0:
+            raise InputError("--queries 0 leaves nothing to train, without --warm-start")
+
+        def short(split: str) -> list[Query]:
+            most = settings.max_days
+            queries = [q for q in load_queries(data, split) if not most or q.request.days <= most]
+            if not queries:
+                raise InputError(f"--max-days: no {split} query is for {most} days or fewer")
+            return queries
+
+        held_out = [] if settings.held_out == 0 else short("validation")[: settings.held_out]
+        name = model.removeprefix("local/") if not Path(model).is_dir() else model
+        return cls(name, settings, planner, load_sandbox(data), short("train"), held_out)
+
+    @property
+    def stages(self) -> dict[Stage, int]:
+        """Those that train, in order, each with its number of queries."""
+        queries = len(self.train) if self.settings.queries is None else self.settings.queries
+        lengths: dict[Stage, int] = {"warm-start": self.settings.warm_start, "grpo": queries}
+        return {stage: length for stage, length in lengths.items() if length}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Everything that decides the result."""
+        queries = "\n".join(query.model_dump_json() for query in (*self.train, *self.held_out))
+        return {
+            "model": self.model,
+            "sandbox": self.sandbox.name,
+            "checksum of the queries": hashlib.sha256(queries.encode()).hexdigest()[:12],
+            **self.settings.model_dump(mode="json"),
+            **self.planner.model_dump(mode="json"),
+        }

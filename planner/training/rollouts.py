@@ -1,0 +1,96 @@
+"""Trips planned by the real planner, and their episodes as tokens with a reward."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from inspect_ai.model import GenerateConfig, get_model
+
+from tourbench.planner.planning import plan_trip
+from tourbench.planner.policy import ModelPolicy
+from tourbench.planner.request import Query
+from tourbench.planner.sandbox import Sandbox
+from tourbench.planner.scripted import ScriptedPolicy
+from tourbench.planner.settings import PlannerSettings
+from tourbench.planner.training.groups import Attempt
+from tourbench.planner.training.history import Stage, Trial
+from tourbench.planner.training.provider import Recorder
+from tourbench.planner.training.rewards import rewards_of
+from tourbench.planner.training.sampler import AT_ONCE, Sampler
+from tourbench.planner.training.settings import TrainingSettings
+from tourbench.planner.training.turns import Turn
+from tourbench.planner.training.vocabulary import Chat, Vocabulary
+from tourbench.planner.trip import Trip
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    sandbox: Sandbox
+    planner: PlannerSettings
+    settings: TrainingSettings
+    vocabulary: Vocabulary
+
+    def scripted(self, query: Query) -> list[Attempt]:
+        policy = ScriptedPolicy(query.request)
+        trip = asyncio.run(plan_trip(query.text, self.sandbox, policy, self.planner))
+        return list(self._attempts(trip, query, self.vocabulary.dictated))
+
+    def sampled(self, model: Any, query: Query, seed: str) -> list[Attempt]:
+        """The episodes of a group of trips."""
+        seeds = [f"{seed} {member}" for member in range(self.settings.group_size)]
+        return [
+            attempt
+            for trip, recorder in self._plan(model, [query] * len(seeds), seeds)
+            for attempt in self._attempts(trip, query, recorder.turn)
+        ]
+
+    def trials(self, model: Any, stage: Stage, queries: Sequence[Query]) -> list[Trial]:
+        """One trip for each query. Every stage draws the same random numbers, to sharpen pairs."""
+        planned = self._plan(model, queries, [f"held out {query.index}" for query in queries])
+        trials = []
+        for query, (trip, _) in zip(queries, planned, strict=True):
+            plan, final_pass, rewards = rewards_of(trip, query.request, self.sandbox)
+            by_role = {
+                role: fmean(
+                    [r for r, e in zip(rewards, trip.episodes, strict=True) if e.role == role]
+                    or [0]
+                )
+                for role in ("coordinator", "executor")
+            }
+            trials.append(
+                Trial(stage=stage, query=query.index, plan=plan, final_pass=final_pass, **by_role)
+            )
+        return trials
+
+    def _plan(
+        self, model: Any, queries: Sequence[Query], seeds: Sequence[str]
+    ) -> list[tuple[Trip, Recorder]]:
+        sampler = Sampler(model, self.vocabulary, self.settings.temperature, self.settings.top_p)
+
+        async def one(query: Query, seed: str) -> tuple[Trip, Recorder]:
+            recorder = Recorder(sampler, f"{self.settings.seed} {seed}")
+            config = GenerateConfig(max_connections=AT_ONCE)
+            policy = ModelPolicy(
+                get_model("training/policy", config=config, memoize=False, recorder=recorder)
+            )
+            return await plan_trip(query.text, self.sandbox, policy, self.planner), recorder
+
+        async def together() -> list[tuple[Trip, Recorder]]:
+            return await asyncio.gather(*map(one, queries, seeds))
+
+        return asyncio.run(together())
+
+    def _attempts(
+        self, trip: Trip, query: Query, turn_of: Callable[[Chat, str], Turn]
+    ) -> Iterator[Attempt]:
+        rewards = rewards_of(trip, query.request, self.sandbox).episodes
+        for episode, reward in zip(trip.episodes, rewards, strict=True):
+            turns = [
+                turn_of(episode.messages[:at], message.content)
+                for at, message in enumerate(episode.messages)
+                if message.role == "assistant"
+            ]
+            if any(turn.choices for turn in turns):
+                yield Attempt(episode.role, episode.day, reward, turns)

@@ -1,0 +1,209 @@
+"""TRL's GRPO trainer, with a step for each query and an update for each of its groups.
+
+TRL gives the loss, the reference model, LoRA, checkpoints and the sharing among processes. Its own
+loop wants one completion for each prompt, while a trip holds any number of episodes in two roles.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import zip_longest
+from math import ceil
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import psutil
+import torch
+from accelerate.utils import gather_object
+from datasets import Dataset
+from peft import LoraConfig
+from torch import Tensor
+from transformers import PrinterCallback
+from trl import GRPOConfig, GRPOTrainer
+from trl.models.utils import disable_gradient_checkpointing
+
+from tourbench.files import read_text, write_text
+from tourbench.planner.training import weights
+from tourbench.planner.training.groups import Attempt, Group, compared, imitated
+from tourbench.planner.training.history import Lesson, Stage
+from tourbench.planner.training.settings import TrainingSettings
+from tourbench.planner.training.tree import Tree
+from tourbench.planner.training.turns import Choice, Turn
+
+ACTIVATIONS_A_WIDTH = 120
+"""Bytes that a pass keeps for a token, for each unit of a layer's width. Measured on SmolLM2."""
+_NOTHING = Group("", [[Turn([0, 0], 1, [Choice(1, None, 0.0)])]], [0.0])
+
+
+@dataclass(frozen=True)
+class Course:
+    """One stage of training."""
+
+    stage: Stage
+    length: int
+    """In queries."""
+    attempts: Callable[[Any, int], list[Attempt]]
+    """The episodes of the query at a place in the course, given the model as it stands."""
+    on_lessons: Callable[[Sequence[Lesson]], None]
+    """Told all the stage's lessons so far, after each step."""
+
+
+class RoleTrainer(GRPOTrainer):
+    """The warm start is the same update with every advantage 1 and no KL, which is imitation."""
+
+    def __init__(
+        self,
+        source: Path,
+        tokenizer: Any,
+        course: Course,
+        settings: TrainingSettings,
+        checkpoints: Path,
+        checkpoint_every: int,
+    ) -> None:
+        self.course, self.imitating = course, course.stage == "warm-start"
+        arguments = GRPOConfig(
+            output_dir=str(checkpoints),
+            seed=settings.seed,
+            use_cpu=not weights.has_gpu(),
+            bf16=weights.has_bfloat16(),
+            learning_rate=settings.imitation_rate if self.imitating else settings.learning_rate,
+            lr_scheduler_type="linear" if self.imitating else "constant",
+            beta=0 if self.imitating else settings.kl_weight,
+            temperature=1 if self.imitating else settings.temperature,
+            loss_type="grpo",
+            use_bias_correction_kl=False,
+            num_generations=settings.group_size,
+            per_device_train_batch_size=settings.group_size,
+            ddp_find_unused_parameters=False,
+            ignore_data_skip=True,
+            save_steps=checkpoint_every,
+            save_total_limit=2,  # a kill may leave the later one unfinished
+            logging_strategy="no",
+            log_level_replica="error",
+            disable_tqdm=True,
+            report_to="none",
+        )
+        arguments.max_steps = ceil(course.length / arguments.world_size)
+        rank = settings.lora
+        super().__init__(
+            weights.load(source, frozen=bool(rank)),
+            args=arguments,
+            processing_class=tokenizer,
+            peft_config=rank
+            and LoraConfig("CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear"),
+            # TRL insists on these two, but each step fetches its own episodes with their rewards.
+            reward_funcs=Attempt,
+            train_dataset=Dataset.from_dict({"prompt": [""] * arguments.world_size}),
+        )
+        self.remove_callback(PrinterCallback)
+        self._latest = checkpoints / "latest"
+
+    def run(self) -> None:
+        """Train to the course's end, from the last whole checkpoint if there is one."""
+        found = self._latest.exists() and str(self._latest.with_name(read_text(self._latest)))
+        self.train(resume_from_checkpoint=found)
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
+        place = self.state.global_step * self.args.world_size + self.args.process_index
+        self.model.eval()
+        attempts = self.course.attempts(self.model, place) if place < self.course.length else []
+        model.train()
+        groups = (imitated if self.imitating else compared)(attempts, self.num_generations)
+        measured = defaultdict(list)
+        # Every process must join every update, so one that has run out of groups adds nothing.
+        for _, group in zip_longest(range(max(gather_object([len(groups)]))), groups):
+            figures = self._update(model, group or _NOTHING, 1 if group else 0)
+            if group:
+                measured[group.role].append(figures)
+        lessons = [
+            self._lesson(
+                place, role, [a.reward for a in attempts if a.role == role], measured[role]
+            )
+            for role in dict.fromkeys(attempt.role for attempt in attempts)
+        ]
+        self.state.log_history += [{"lesson": each.model_dump()} for each in gather_object(lessons)]
+        self.course.on_lessons(self._lessons())
+        # No gradient is left, so the optimiser's step that follows this changes nothing.
+        return torch.zeros((), device=self.args.device)
+
+    def _update(self, model: Any, group: Group, weight: float) -> tuple[float, float]:
+        """One step of the optimiser. Gives the group's KL and surprise before it."""
+        # TRL gathers a figure from each row of each process, so empty rows fill up a short group.
+        empty = self.num_generations - len(group.episodes)
+        weight *= self.num_generations / len(group.episodes)
+        tree = Tree([*group.episodes, *[[]] * empty])
+        batch = self._batch(tree, [*group.advantages, *[0] * empty])
+        keep = self._has_room_for(tree)
+        recomputing = self.args.activation_checkpointing_kwargs
+        with disable_gradient_checkpointing(self.model, recomputing) if keep else nullcontext():
+            self.accelerator.backward(weight * self._compute_loss(model, batch))
+        self.accelerator.clip_grad_norm_(model.parameters(), self.args.max_grad_norm)
+        self.optimizer.step()
+        model.zero_grad()
+        self._metrics["train"].clear()
+        written = batch["completion_mask"].bool()
+        drift = (batch.get("ref_per_token_logps", self._scored) - self._scored)[written]
+        return float((drift.exp() - drift - 1).mean()), float(-self._scored[written].mean())
+
+    def _batch(self, tree: Tree, advantages: list[float]) -> dict[str, Any]:
+        """The group as TRL's loss takes it, with the policy's own tokens as the completions."""
+
+        def rows(values: Sequence[Any]) -> Tensor:
+            return tree.by_episode(torch.tensor(values, device=self.args.device))
+
+        tokens = rows(tree.tokens)
+        batch = {
+            "prompt_ids": tokens[:, :0],
+            "prompt_mask": tokens[:, :0],
+            "completion_ids": tokens,
+            "completion_mask": rows([1] * len(tree.tokens)),
+            "sampling_mask": tree,
+            "advantages": torch.tensor(advantages, device=self.args.device),
+        }
+        if not self.imitating:  # the query's earlier groups have moved the policy since it sampled
+            batch["old_per_token_logps"] = rows([each.log_probability for each in tree.choices])
+        if self.beta:
+            with torch.no_grad(), nullcontext() if self.ref_model else self.model.disable_adapter():
+                reference = self.ref_model or self.model
+                batch["ref_per_token_logps"], _ = tree.scores(reference, self.temperature)
+        return batch
+
+    def _get_per_token_logps_and_entropies(
+        self, model: Any, *_: Any, sampling_mask: Tree, **__: Any
+    ) -> tuple[Tensor, Tensor, None]:
+        log_probabilities, entropies = sampling_mask.scores(model, self.temperature)
+        self._scored = log_probabilities.detach()
+        return log_probabilities, entropies, None
+
+    def _has_room_for(self, tree: Tree) -> bool:
+        """Whether a CPU can keep the activations, and save the time of recomputing them."""
+        config = self.model.config
+        needed = tree.size * config.num_hidden_layers * config.hidden_size * ACTIVATIONS_A_WIDTH
+        share = psutil.virtual_memory().available / 2 / self.args.world_size
+        return bool(self.args.use_cpu and needed < share)
+
+    def _lesson(
+        self, place: int, role: str, rewards: list[float], measured: list[tuple[float, float]]
+    ) -> Lesson:
+        kl, surprise = map(fmean, zip(*measured, strict=True)) if measured else (None, None)
+        return Lesson(
+            stage=self.course.stage,
+            number=place + 1,
+            role=role,
+            reward=fmean(rewards),
+            episodes=len(rewards),
+            updates=len(measured),
+            kl=kl if self.beta else None,
+            surprise=surprise,
+        )
+
+    def _lessons(self) -> list[Lesson]:
+        return [Lesson(**entry["lesson"]) for entry in self.state.log_history if "lesson" in entry]
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        super(GRPOTrainer, self)._save_checkpoint(model, trial)  # without TRL's model card
+        self.accelerator.wait_for_everyone()
+        if self.args.should_save:
+            write_text(self._latest, f"checkpoint-{self.state.global_step}")

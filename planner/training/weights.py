@@ -1,0 +1,53 @@
+"""Loading a model for training, and saving one that the embedded engine can load."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import PeftModel
+from transformers import AutoModelForCausalLM
+
+from tourbench.planner.training.attention import ATTENTION
+
+_BESIDE_THE_WEIGHTS = (
+    "*token*.json",
+    "tokenizer.model",
+    "vocab.json",
+    "chat_template.*",
+    "generation_config.json",
+)
+CONFIG = "config.json"
+"""Written last, so a folder that has it holds a whole model."""
+
+
+def has_gpu() -> bool:
+    return bool(torch.cuda.is_available())
+
+
+def has_bfloat16() -> bool:
+    return has_gpu() and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def load(folder: Path, *, frozen: bool) -> Any:
+    """Weights that will change stay in full precision: bfloat16 would round small steps away."""
+    dtype = torch.bfloat16 if frozen and has_bfloat16() else torch.float32
+    return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation=ATTENTION)
+
+
+def save(model: Any, source: Path, folder: Path) -> None:
+    """The weights, with any adapter merged in, beside the other files of the `source` model.
+
+    Those are copied, since transformers would write its newest format, which mistral.rs misreads.
+    """
+    draft = folder / ".draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    (model.merge_and_unload() if isinstance(model, PeftModel) else model).save_pretrained(draft)
+    for file in draft.glob("*.safetensors*"):
+        file.replace(folder / file.name)
+    for pattern in _BESIDE_THE_WEIGHTS:
+        for file in source.glob(pattern):
+            shutil.copyfile(file, folder / file.name)
+    shutil.copyfile(source / CONFIG, draft / CONFIG)
+    (draft / CONFIG).replace(folder / CONFIG)
+    shutil.rmtree(draft)
