@@ -57,8 +57,7 @@ def plan(
                 "taken; put the request in single quotes"
             )
     sandbox = load_sandbox(data)
-    link = None if model == SCRIPTED else connection.connection()
-    agent = TravelAgent(model, sandbox, settings, sampling.options(), link)
+    agent = TravelAgent(model, sandbox, settings, sampling.options(), connection.connection())
     earlier = Answer.load(revise).trip if revise else None
     answer = asyncio.run(_plan(agent, [request, *then], earlier, quiet=json))
     if json:

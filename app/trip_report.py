@@ -33,7 +33,7 @@ def report(*folders: Path, out: Path | None = None) -> int:
     together = Findings(runs)
     page = write_comparison(together, out) if out else None
     for run in runs:
-        print_findings(write_report(run), beside_published=len(runs) == 1)
+        print_findings(write_report(run), alone=len(runs) == 1)
         screen.say(f"\nReport: {run.folder.path / 'report.html'}")
         print_problems(run)
     if len(runs) > 1:
@@ -43,8 +43,8 @@ def report(*folders: Path, out: Path | None = None) -> int:
     return 0 if all(run.complete for run in runs) else 1
 
 
-def print_findings(findings: "Findings", *, beside_published: bool = True) -> None:
-    """Of one run."""
+def print_findings(findings: "Findings", *, alone: bool = True) -> None:
+    """Of one run. One that stands `alone` is set beside the published figures too."""
     (run,) = findings.runs
     if not run.scored:
         return
@@ -57,14 +57,15 @@ def print_findings(findings: "Findings", *, beside_published: bool = True) -> No
         more = len(failures.rows) - FAILURES_SHOWN
         notes = [f"The report has {more:,} more."] * (more > 0)
         print_results(replace(failures, rows=failures.rows[:FAILURES_SHOWN], notes=notes))
-    if beside_published:
+    if alone:
         _print_final(findings)
 
 
 def _print_final(findings: "Findings") -> None:
+    from tourbench.analysis.trips.published import beside_published
     from tourbench.analysis.trips.runs import caveats_among
 
-    print_results(findings.final_pass(brief=True))
+    print_results(beside_published(findings.runs, brief=True))
     if caveats := caveats_among(findings.runs):
         screen.say("\nNot comparable with the published figures:", "yellow")
         for caveat in caveats:
@@ -72,16 +73,11 @@ def _print_final(findings: "Findings") -> None:
 
 
 def print_problems(run: "SavedTrips", failure: str | None = None) -> None:
-    problems = []
     if cut := sum(bool(row.prompt_truncated) for row in run.rows):
-        problems.append(
+        screen.warn(
             f"The server seems to have cut the prompt in {cut} of the queries. Raise its context "
             "length, or lower --results."
         )
     if not run.complete:
-        problems.append(
-            f"The run is incomplete: {failure}" if failure else "The run is incomplete."
-        )
-        problems.append("Repeat its command to go on from here.")
-    for problem in problems:
-        screen.errors.print(screen.plain(problem, "yellow"), soft_wrap=True)
+        screen.warn(f"The run is incomplete{f': {failure}' if failure else '.'}")
+        screen.warn("Repeat its command to go on from here.")

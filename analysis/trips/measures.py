@@ -7,6 +7,7 @@ from tourbench.analysis.intervals import Estimate
 from tourbench.analysis.metrics import RATE, Reading, Scale
 from tourbench.analysis.tables import Cell
 from tourbench.planner.checker import Mode, rates
+from tourbench.planner.flex import Constraint
 from tourbench.tasks.trips.rows import TripRow
 
 RATE_LABELS = {
@@ -45,6 +46,17 @@ def budget_kept_on(day: int) -> Measure:
     return Measure(f"Day {day}", read, RATE)
 
 
+def days_kept(constraint: Constraint | None = None) -> Measure:
+    """Over the revisions that tell `constraint`, or over all."""
+
+    def read(row: TripRow) -> Reading:
+        told = zip(row.held_back, row.days_kept or (), strict=True)
+        kept = [days for name, days in told if days is not None and constraint in (None, name)]
+        return sum(kept), len(kept) * row.days
+
+    return Measure("Days kept in a revision", read, RATE)
+
+
 def by_length(rows: Sequence[TripRow]) -> dict[int, list[TripRow]]:
     lengths = sorted({row.days for row in rows})
     return {days: [row for row in rows if row.days == days] for days in lengths}
@@ -58,16 +70,10 @@ def _read_rightly(row: TripRow) -> Reading:
     return (0, 0) if row.misread is None else (not row.misread, 1)
 
 
-def _days_kept(row: TripRow) -> Reading:
-    kept = row.days_kept or ()
-    return sum(kept), len(kept) * row.days
-
-
-DAYS_KEPT = Measure("Days kept in a revision", _days_kept, RATE)
 PLANNING = {
     "finished": Measure("Every day booked", lambda row: (row.ending == "planned", 1), RATE),
     "read_rightly": Measure("Request read rightly", _read_rightly, RATE),
-    "days_kept": DAYS_KEPT,
+    "days_kept": days_kept(),
     "bargained": Measure("Needed bargaining", lambda row: (bool(row.rounds), 1), RATE),
     "rounds": Measure("Bargaining rounds", _mean("rounds"), Scale(digits=2)),
     "faults": Measure("Replies unreadable or refused", _mean("faults")),

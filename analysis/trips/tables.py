@@ -1,26 +1,23 @@
 """The tables of one trip run, or of several side by side."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import get_args
 
-from tourbench.analysis.metrics import RATE
 from tourbench.analysis.tables import UNKNOWN, Cell, Table
 from tourbench.analysis.trips.measures import (
-    DAYS_KEPT,
     INTERVALS_NOTE,
     PLANNING,
     RATE_LABELS,
     Measure,
     budget_kept_on,
     by_length,
+    days_kept,
     pass_rate,
 )
-from tourbench.analysis.trips.published import PUBLISHED
+from tourbench.analysis.trips.published import beside_published
 from tourbench.analysis.trips.runs import SavedTrips, names_of, sources_of
 from tourbench.planner.checker import MODES, Mode
 from tourbench.planner.flex import Constraint
-from tourbench.tasks.trips.caveats import SCRIPTED
 from tourbench.tasks.trips.rows import TripRow
 from tourbench.tasks.trips.telling import CONSTRAINTS, faults, outcome
 
@@ -43,7 +40,7 @@ class Findings:
     def tables(self) -> dict[str, Table]:
         """Those that do not apply have no rows."""
         return {
-            "final-pass": self.final_pass(),
+            "final-pass": beside_published(self.runs),
             "rates": self.rates(),
             "constraints": self.constraints(),
             "breakdown": self.breakdown(),
@@ -53,42 +50,23 @@ class Findings:
             "failures": self.failures(),
         }
 
-    def final_pass(self, *, brief: bool = False) -> Table:
-        """`brief` fits a terminal: the remarks are left to the footnote, and the test split out."""
-        rows: list[Sequence[Cell | str]] = []
-        for name, run in zip(self.names, self.runs, strict=True):
-            manifest = run.manifest
-            turns = f", {manifest.turns} turns" * (manifest.turns > 1)
-            found = (pass_rate("final", mode).estimate(run.checked) for mode in MODES)
-            cells = (replace(RATE.cell(each), text=RATE.words(each.value)) for each in found)
-            source = "scripted" if SCRIPTED in manifest.caveats else "model run"
-            rows.append(
-                (
-                    name,
-                    source if brief else manifest.source,
-                    f"{manifest.split}{turns}: {run.count}",
-                    *cells,
-                )
-            )
-        for result in PUBLISHED:
-            alike = any(run.manifest.turns == result.turns for run in self.runs)
-            if alike and not (brief and result.queries == "test"):
-                cell = Cell(f"{result.final_pass:g}%", number=result.final_pass / 100)
-                rows.append((result.system, "published", result.queries, cell, UNKNOWN))
-        notes = [INTERVALS_NOTE, "Published figures are their papers' own, and were not run again."]
-        if not brief and any(run.manifest.caveats for run in self.runs):
-            notes.append("A run with a remark beside its source does not compare with them.")
-        if len({tuple(run.manifest.queries.items()) for run in self.runs}) > 1:
-            notes.append("The runs were not all given the same queries.")
-        headings = ("System", "Source", "Queries", ">Official", ">Strict")
-        return Table("Final pass rate", f"{self.source}; the papers", headings, rows, notes)
-
     def rates(self) -> Table:
-        lines = [
-            (label, _cells(pass_rate(name, mode) for mode in MODES))
-            for name, label in RATE_LABELS.items()
+        """One run has a row for each rate, and several have a column for each."""
+        title = "The six rates"
+        if len(self.runs) == 1:
+            lines = [
+                (label, _cells(pass_rate(name, mode) for mode in MODES))
+                for name, label in RATE_LABELS.items()
+            ]
+            return self._table(title, "Rate", MODES, lines, INTERVALS_NOTE)
+        rows: list[Sequence[Cell | str]] = [
+            (name, mode, *(pass_rate(rate, mode).cell(run.checked) for rate in RATE_LABELS))
+            for mode in MODES
+            for name, run in zip(self.names, self.runs, strict=True)
+            if run.checked
         ]
-        return self._table("The six rates", "Rate", MODES, lines, INTERVALS_NOTE)
+        headings = ("Run", "Mode", *(f">{label}" for label in RATE_LABELS.values()))
+        return Table(title, self.source, headings, rows, [INTERVALS_NOTE])
 
     def constraints(self) -> Table:
         def undelivered(rows: Rows) -> list[Cell]:
@@ -119,9 +97,12 @@ class Findings:
         return self._table(title, "Queries", MODES, lines, INTERVALS_NOTE)
 
     def held_back(self) -> Table:
-        measures = (pass_rate("final", "official"), DAYS_KEPT)
+        final = pass_rate("final", "official")
         lines = [
-            (name.replace("_", " "), _cells(measures, lambda row, name=name: name in row.held_back))
+            (
+                name.replace("_", " "),
+                _cells((final, days_kept(name)), lambda row, name=name: name in row.held_back),
+            )
             for name in get_args(Constraint)
             if any(name in row.held_back for row in self.scored)
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from tourbench.errors import InputError
 from tourbench.files import parse_json, read_text
@@ -17,11 +17,9 @@ from tourbench.planner.settings import PlannerSettings
 from tourbench.planner.trip import Step, Trip
 from tourbench.settings import SeatSpec
 from tourbench.shapes import Frozen, validated
+from tourbench.tasks.connection import Connection
 from tourbench.tasks.trips.caveats import EXTENDED, INVENTED, is_invented
 from tourbench.tasks.trips.planners import is_scripted_planner
-
-if TYPE_CHECKING:
-    from tourbench.tasks.run import Connection
 
 BY_RULES = "It is a script and no model: it reads the request by rules."
 
@@ -59,12 +57,12 @@ class TravelAgent:
         sandbox: Sandbox,
         settings: PlannerSettings | None = None,
         options: SeatSpec | None = None,
-        connection: "Connection | None" = None,
+        connection: Connection | None = None,
     ) -> None:
         self.model, self.scripted, self.sandbox = model, is_scripted_planner(model), sandbox
         settings = settings or PlannerSettings()
         self.settings = settings.model_copy(update={"monitor": settings.monitor or "extended"})
-        self.options, self.connection = options, connection
+        self.options, self.connection = options, connection or Connection()
 
     async def answers(
         self,
@@ -81,12 +79,9 @@ class TravelAgent:
 
     def _policies(self, wishes: Sequence[str], earlier: Trip | None) -> list[Policy]:
         if not self.scripted:
-            from tourbench.models.adapter import open_model
             from tourbench.planner.policy import ModelPolicy
 
-            link = self.connection
-            model = open_model(self.model, link.base_url, **link.model_args) if link else self.model
-            return [ModelPolicy(model, self.options)] * len(wishes)
+            return [ModelPolicy(self.connection.open(self.model), self.options)] * len(wishes)
         policies: list[Policy] = []
         sandbox, request = self.sandbox, earlier.request if earlier else None
         for wish in wishes:

@@ -56,8 +56,8 @@ class TripRow(Frozen):
     """The fields of the request that the planner did not read rightly from the text."""
     budget_kept: tuple[bool, ...] | None = None
     """For each day, whether every day so far is booked and their cost is within the budget."""
-    days_kept: tuple[int, ...] | None = None
-    """For each revision of a plan, the days that were left as they were."""
+    days_kept: tuple[int | None, ...] | None = None
+    """For each later turn, the days left as they were. None where there was no plan to keep."""
     rounds: int | None = None
     calls: int | None = None
     faults: int | None = None
@@ -93,13 +93,15 @@ def row_for(case: Case, attempt: Attempt | None, sandbox: Sandbox) -> TripRow:
 
 def _planning(attempt: Attempt) -> dict[str, Any]:
     trips, last, calls = attempt.trips, attempt.trips[-1], attempt.calls
-    revisions = (after for before, after in pairwise(trips) if before.plan)
     found = {
         "ending": last.ending,
         "reason": last.reason or None,
         "shortfall": last.shortfall,
         "plan": last.plan,
-        "days_kept": [sum(day.kept for day in trip.days) for trip in revisions],
+        "days_kept": [
+            sum(day.kept for day in after.days) if before.plan else None
+            for before, after in pairwise(trips)
+        ],
         "rounds": sum(trip.rounds for trip in trips),
         "calls": len(calls),
         "faults": sum(episode.faults for episode in attempt.episodes),

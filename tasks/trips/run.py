@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tourbench.errors import EndpointError
-from tourbench.models.journal import Journal
 from tourbench.planner.flex import Case
 from tourbench.planner.loading import load_sandbox, load_texts
 from tourbench.planner.sandbox import Sandbox
 from tourbench.planner.settings import PlannerSettings
 from tourbench.planner.trip import Step
+from tourbench.seats.policies import is_scripted
 from tourbench.settings import SeatSpec
-from tourbench.tasks.run import Connection, check_endpoints, default_folder, evaluate_into
-from tourbench.tasks.spending import MeteredJournal, Purse
+from tourbench.tasks.connection import Connection, check_endpoints
+from tourbench.tasks.evaluating import INTERRUPTED, evaluate_into
+from tourbench.tasks.gate import Gate, GatedJournal
+from tourbench.tasks.run import default_folder
+from tourbench.tasks.spending import Purse
 from tourbench.tasks.trips.caveats import World
 from tourbench.tasks.trips.folder import TripFolder
 from tourbench.tasks.trips.manifest import TripManifest
@@ -55,26 +58,22 @@ class _KeepingHost(TripHost):
         sandbox: Sandbox,
         manifest: TripManifest,
         folder: TripFolder,
-        purse: Purse | None,
+        gate: Gate,
         on_progress: Callable[[Progress], None],
     ) -> None:
-        self.folder, self.purse, self.on_progress = folder, purse, on_progress
+        self.folder, self.gate, self.on_progress = folder, gate, on_progress
         self.rows: dict[str, TripRow] = {}
         for case in cases:
             attempt = folder.attempt(case.id)
             self.rows[case.id] = row_for(case, attempt, sandbox)
-            if purse and attempt:
-                purse.count(attempt.calls)
-            elif purse:
-                purse.count(MeteredJournal(folder.journal_path(case.id), purse).calls())
+            gate.purse.count(attempt.calls if attempt else self.journal(case).calls())
         left = [case for case in cases if not self.rows[case.id].scored]
         super().__init__(left, sandbox, manifest.settings, manifest.options)
         self.progress = Progress(len(cases) - len(left), len(cases), 0)
         self._advance()
 
-    def journal(self, case: Case) -> Journal:
-        path = self.folder.journal_path(case.id)
-        return MeteredJournal(path, self.purse) if self.purse else Journal(path)
+    def journal(self, case: Case) -> GatedJournal:
+        return GatedJournal(self.folder.journal_path(case.id), self.gate)
 
     def on_step(self, case: Case, step: Step) -> None:
         self._advance(steps=self.progress.steps + 1)
@@ -124,24 +123,34 @@ def run_trips(
     connection, failure = connection or Connection(), None
     with folder.locked():
         folder.adopt(manifest)
-        host = _KeepingHost(cases, sandbox, manifest, folder, purse, on_progress)
+        gate = Gate(connection.max_connections, purse)
+        host = _KeepingHost(cases, sandbox, manifest, folder, gate, on_progress)
         folder.write_rows(list(host.rows.values()))
         try:
             if host.cases:
-                if purse:
-                    purse.check()
+                gate.purse.check()
                 asyncio.run(check_endpoints([model], connection))
                 name = "flextravel" if selection.turns > 1 else "travelplanner"
                 task = task_for(host, data, selection, f"tourbench/{name}")
-                failure = evaluate_into(folder, task, [model], connection)
+                failure = evaluate_into(
+                    folder, task, [model], connection, _at_once(manifest, connection)
+                )
         except EndpointError as error:
             failure = str(error)
         except KeyboardInterrupt:
-            failure = "interrupted"
+            failure = INTERRUPTED
         finally:
             rows = list(host.rows.values())
             folder.write_rows(rows)
             folder.write_submission(texts, rows)
-    if failure != "interrupted":
+    if failure != INTERRUPTED:
         failure = str(host.fatal or "") or next((row.error for row in rows if row.error), failure)
     return TripRun(folder, manifest, rows, failure)
+
+
+def _at_once(manifest: TripManifest, connection: Connection) -> int | None:
+    """So few queries that no call waits for another query's, which would count as its latency."""
+    if is_scripted(manifest.model):
+        return 1
+    calls = 1 if manifest.settings.sequential else manifest.settings.executors
+    return connection.max_connections and max(1, connection.max_connections // calls)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from trip_support import QUERIES
 
+from tourbench.analysis.trips.measures import days_kept
 from tourbench.analysis.trips.report import summarise
 from tourbench.analysis.trips.runs import SavedTrips
 from tourbench.analysis.trips.tables import Findings
@@ -167,3 +168,18 @@ def test_a_request_is_read_rightly_whatever_the_order_and_case_of_its_cuisines()
     asked = THREE_DAYS[0].request.model_copy(update={"cuisines": ("Indian", "French")})
     read = asked.model_copy(update={"cuisines": ("french", "Indian"), "people": 99})
     assert misread(read, asked) == ("people",)
+
+
+def test_days_kept_are_credited_to_the_constraint_whose_turn_it_was(trips):
+    (case,) = cases_of([next(q for q in THREE_DAYS if q.request.people > 1)], turns=3)
+    trip = trips[0]
+    kept = trip.model_copy(
+        update={"days": [d.model_copy(update={"kept": True}) for d in trip.days]}
+    )
+    nothing = trip.model_copy(update={"days": ()})
+    rows = [
+        row_for(case, Attempt(model="m", trips=turns), SANDBOX)
+        for turns in ((trip, kept, trip), (nothing, trip, kept))
+    ]
+    found = [days_kept(name).estimate(rows) for name in (*case.held_back, None)]
+    assert [(each.value, each.n) for each in found] == [(1, 3), (0.5, 6), (pytest.approx(2 / 3), 9)]

@@ -114,6 +114,14 @@ def test_the_spending_cap_counts_earlier_sittings(endpoint, capsys):
     assert len(planning_calls(endpoint)) == lines_of("out/queries.jsonl")[0]["calls"]
 
 
+def test_queries_are_so_few_at_once_that_none_waits_for_a_connection(endpoint):
+    endpoint.respond = parrot(QUERIES[:2])
+    assert trip_eval(endpoint.model, "--limit", "2", "--max-connections", "3") == 0
+    owners = [QUERIES[1].text in "".join(said) for said in planning_calls(endpoint)]
+    assert owners == sorted(owners)
+    assert set(owners) == {False, True}
+
+
 def test_a_dry_run_foretells_a_faultless_models_calls_and_makes_none(endpoint, capsys):
     assert trip_eval(endpoint.model, "--limit", "2", "--dry-run", "--price", "1/4") == 0
     foretold = int(re.search(r"Calls +(\d+)", capsys.readouterr().out)[1])
