@@ -44,6 +44,24 @@ class Cut(NamedTuple):
     """Keep the last settled round's objections, and the seat's own last reflection in it."""
 
 
+class _Draft(NamedTuple):
+    """The messages for the turns before `until`, and the lines that begin the next message."""
+
+    messages: list[Message]
+    lines: list[str]
+    until: int
+
+    def extended(self, words: Iterable[Message], until: int) -> "_Draft":
+        messages, lines = self.messages.copy(), self.lines.copy()
+        for message in words:
+            if message.role == "user":
+                lines.append(message.content)
+            elif lines:
+                messages += [Message("user", "\n".join(lines)), message]
+                lines = []
+        return _Draft(messages, lines, until)
+
+
 class Dialogue:
     """Words for one seat in one meeting."""
 
@@ -71,18 +89,23 @@ class Dialogue:
         self._macros: Any = PROMPTS.get_template("meeting.j2").make_module(context)
         self._worded: dict[int, tuple[Event, tuple[Message, ...]]] = {}
         self._recap: tuple[object, str] = (None, "")
+        self._opening = (0, "")
+        self._draft = _Draft([self.system], [], 0)
 
     def messages(self, view: View, cut: Cut) -> list[Message]:
         """The system message, a recap of the turns before the cut, and the meeting from there."""
-        messages = [self.system]
-        lines = [self.recap(view, cut)] if cut.since else []
-        for message in self._words(_in_order_met(view, view.history(cut.since))):
-            if message.role == "user":
-                lines.append(message.content)
-            elif lines:
-                messages += [Message("user", "\n".join(lines)), message]
-                lines = []
-        return [*messages, Message("user", "\n".join(lines))]
+        opening = (cut.since, self.recap(view, cut) if cut.since else "")
+        # Whatever came before this turn, or before the open vote, is final, so it is written once.
+        final = max(cut.since, view.ballot.proposal.turn if view.ballot else view.prompt.turn)
+        if opening != self._opening or final < self._draft.until:
+            lines = [opening[1]] if cut.since else []
+            self._opening, self._draft = opening, _Draft([self.system], lines, cut.since)
+        events = _in_order_met(view, view.history(self._draft.until))
+        if final > self._draft.until:
+            words = self._words(event for event in events if event.turn < final)
+            self._draft = self._draft.extended(words, final)
+        draft = self._draft.extended(self._words(e for e in events if e.turn >= final), final)
+        return [*draft.messages, Message("user", "\n".join(draft.lines))]
 
     def recap(self, view: View, cut: Cut) -> str:
         """What always survives a cut, and under `digest` the settled rounds."""

@@ -8,6 +8,8 @@ import pytest
 
 from tourbench import Action, Record, build_meeting, resume_meeting
 from tourbench.errors import UnreadableReplyError
+from tourbench.procedure import Procedure
+from tourbench.seats.dialogue import Cut, Dialogue
 from tourbench.state import State
 
 from support import BEST, OPEN, OPEN_DAY, group_of
@@ -112,3 +114,29 @@ def test_meetings_end_fairly_and_replay_to_the_same_state(turn_rule, vote_order)
         cut = record.model_copy(update={"events": record.events[: dice.choice(waits) + 1]})
         assert resume_meeting(cut, seats=seats).run().events == record.events
     assert set(endings) == {"consensus", "turn_limit"}
+
+
+class Reader(Erratic):
+    """Keeps a dialogue for each seat, with a cut that moves, and checks it at each step."""
+
+    def __init__(self, seed, every):
+        super().__init__(seed)
+        self.every, self.dialogues, self.checked = every, {}, 0
+
+    async def act(self, view):
+        fresh = Dialogue(Procedure(view.briefing, view.settings), view.persona, digest=True)
+        kept = self.dialogues.setdefault(view.persona.name, fresh)
+        cut = Cut(view.prompt.turn // self.every * self.every, reasons=bool(view.ballots))
+        assert kept.messages(view, cut) == fresh.messages(view, cut)
+        self.checked += kept is not fresh
+        return await super().act(view)
+
+
+@pytest.mark.parametrize("vote_order", ["parallel", "inviting"])
+@pytest.mark.parametrize("every", [7, 100])
+def test_a_dialogue_that_was_kept_up_reads_as_one_written_afresh(vote_order, every):
+    cases = list(combinations("facilitating", vote_order))
+    for scenario, settings, _, dice in random.Random(every).sample(cases, 4):
+        seat = Reader(dice.random(), every)
+        build_meeting(scenario, seats=dict.fromkeys(scenario.names, seat), settings=settings).run()
+        assert seat.checked
