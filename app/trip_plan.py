@@ -102,7 +102,9 @@ def _show(answer: Answer) -> None:
             kept = ", ".join(str(day.number) for day in trip.days if day.kept)
             screen.say(f"Days kept as they were: {kept or 'none'}.")
     if trip.ending != "planned":
-        screen.say(f"\n{telling.outcome(trip.ending, trip.reason, trip.shortfall)}", "bold red")
+        screen.say(f"\n{telling.outcome(trip.ending, trip.reason)}", "bold red")
+    if trip.shortfall:
+        screen.say(f"Shortfall: {telling.dollars(trip.shortfall)}", "bold red")
     if answer.strict and trip.plan:
         _print_findings(answer.strict)
 

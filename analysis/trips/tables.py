@@ -183,7 +183,7 @@ def failure_of(row: TripRow) -> tuple[str, str] | None:
         return None
     why = []
     if row.ending and row.ending != "planned":
-        why.append(outcome(row.ending, row.reason, row.shortfall))
+        why.append(outcome(row.ending, row.reason))
     if row.misread and row.ending != "unreadable":
         why.append(f"Misread: {', '.join(row.misread).replace('_', ' ')}.")
     why += faults(getattr(row, failed[0]))

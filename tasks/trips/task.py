@@ -97,12 +97,17 @@ def task_for(
     )
 
 
-@scorer(metrics=_METRICS)
+def _metrics(mode: Mode) -> dict[str, Any]:
+    """inspect shows a score under its own name, without its scorer's."""
+    return {f"{mode}_{name}": metrics for name, metrics in _METRICS.items()}
+
+
+@scorer(metrics=_metrics("official"))
 def official(data: str | None = None) -> Scorer:
     return _checking(data, "official")
 
 
-@scorer(metrics=_METRICS)
+@scorer(metrics=_metrics("strict"))
 def strict(data: str | None = None) -> Scorer:
     return _checking(data, "strict")
 
@@ -118,7 +123,7 @@ def _checking(data: str | None, mode: Mode) -> Scorer:
         found = rates([checked])
         why = "\n\n".join(faults(checked))
         return Score(
-            value={name: getattr(found, name).share or 0 for name in _METRICS},
+            value={f"{mode}_{name}": getattr(found, name).share or 0 for name in _METRICS},
             explanation=why or ("Every constraint holds." if plan else "No plan was delivered."),
             metadata={"out_of": found.hard_micro.total, "cost": checked.cost},
         )

@@ -79,9 +79,8 @@ def total(cost: float, request: Request) -> str:
     return f"Total: {dollars(cost)} for {counted(request.people, 'person', 'people')}{limit}."
 
 
-def outcome(ending: str, reason: str | None, shortfall: float | None) -> str:
-    words = f"{_ENDINGS[ending]}: {reason.rstrip('.')}." if reason else f"{_ENDINGS[ending]}."
-    return f"{words} Shortfall: {dollars(shortfall)}." if shortfall else words
+def outcome(ending: str, reason: str | None) -> str:
+    return f"{_ENDINGS[ending]}: {reason.rstrip('.')}." if reason else f"{_ENDINGS[ending]}."
 
 
 def faults(checked: Checked) -> list[str]:
@@ -89,7 +88,7 @@ def faults(checked: Checked) -> list[str]:
 
 
 def as_markdown(trip: Trip) -> str:
-    parts = [f"**{outcome(trip.ending, trip.reason, trip.shortfall)}**"]
+    parts = [f"**{outcome(trip.ending, trip.reason)}**"]
     if trip.request:
         parts += ["Understood:", _listed(request_lines(trip.request))]
     for day in trip.days:

@@ -36,7 +36,7 @@ def test_the_helps_example_plans_a_trip_and_loads_no_heavy_library(capsys):
 
 def test_an_impossible_request_is_not_feasible_and_its_shortfall_is_what_it_lacks(capsys):
     assert main([*PLAN, f"{TRIP}, under $50"]) == 1
-    assert re.search(r"Not feasible: .*over the budget", capsys.readouterr().out)
+    assert re.search(r"Not feasible: .*over the budget.*\nShortfall: \$\d", capsys.readouterr().out)
     answer = planned(capsys, f"{TRIP}, under $50", status=1)
     assert (answer["trip"]["ending"], answer["plan"]) == ("not_feasible", None)
     enough = 50 + answer["trip"]["shortfall"]

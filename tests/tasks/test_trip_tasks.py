@@ -15,7 +15,10 @@ def evaluate(task, model, task_args=None, **options):
 
 def figures(log, mode):
     scores = (score for score in log.results.scores if score.scorer == mode)
-    return {score.name: next(iter(score.metrics.values())).value for score in scores}
+    return {
+        score.name.removeprefix(f"{mode}_"): next(iter(score.metrics.values())).value
+        for score in scores
+    }
 
 
 def test_the_task_gives_the_six_rates_in_both_modes_and_a_failure_counts_in_each(endpoint):
