@@ -17,8 +17,11 @@ class _Counting(Watcher):
         self.update = update
         self.calls = self.tokens = 0
 
+    def on_read(self, read: int, planned: int) -> None:
+        self.update(completed=read, total=planned, note="reading earlier meetings")
+
     def on_start(self, done: int, planned: int) -> None:
-        self.update(completed=done, total=planned)
+        self.update(completed=done, total=planned, note="")
 
     def on_event(self, fixture: Fixture, event: ev.Event) -> None:
         if isinstance(event, ev.Called):

@@ -16,6 +16,10 @@ MEASUREMENTS = [
     "length",
     "scripted",
     "optimum",
+    "throughput",
+    "growth",
+    "workers",
+    "commands",
     "checker",
     "trips",
 ]

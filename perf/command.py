@@ -33,8 +33,8 @@ def cost_of(*command: object, cwd: str | Path) -> Cost:
     return Cost(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / unit)
 
 
-def scripted_run(meetings: int, out: str, *flags: object, cwd: str | Path) -> Cost:
-    """Negotiators on the first scenarios of v1, with the report."""
+def scripted_run(policy: str, meetings: int, out: str, *flags: object, cwd: str | Path) -> Cost:
+    """Scripted seats on the first scenarios of v1, with the report."""
     size = ["--limit", min(meetings, SCENARIOS), "--repeats", max(1, meetings // SCENARIOS)]
-    model = ["--model", "scripted/negotiator"]
+    model = ["--model", f"scripted/{policy}"]
     return cost_of(TOURBENCH, "run", *model, *size, "--out", out, *flags, cwd=cwd)

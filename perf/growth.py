@@ -1,5 +1,6 @@
 """What ten times the meetings cost `tourbench run` and `tourbench report`."""
 
+from functools import partial
 from tempfile import TemporaryDirectory
 
 from perf.command import TOURBENCH, Cost, cost_of, scripted_run
@@ -9,10 +10,12 @@ from perf.figures import Figure
 def measure(quick: bool) -> list[Figure]:
     bare, logged = (20, 5) if quick else (1000, 200)
     with TemporaryDirectory() as cwd:
+        # Its meetings are the shortest, so what a run adds to each counts the most.
+        run = partial(scripted_run, "dictator", cwd=cwd)
         sizes = (bare, 10 * bare)
-        runs = [scripted_run(size, f"bare{size}", "--no-logs", cwd=cwd) for size in sizes]
+        runs = [run(size, f"bare{size}", "--no-logs") for size in sizes]
         reports = [cost_of(TOURBENCH, "report", f"bare{size}", cwd=cwd) for size in sizes]
-        logs = [scripted_run(size, f"logged{size}", cwd=cwd) for size in (logged, 10 * logged)]
+        logs = [run(size, f"logged{size}") for size in (logged, 10 * logged)]
     return [
         *_figures("run --no-logs", bare, *runs),
         *_figures("run", logged, *logs),

@@ -13,7 +13,9 @@ def measure(quick: bool) -> list[Figure]:
     meetings = 200 if quick else 10_000
     with TemporaryDirectory() as cwd:
         one, two = (
-            scripted_run(meetings, f"by{count}", "--no-logs", "--workers", count, cwd=cwd)
+            scripted_run(
+                "negotiator", meetings, f"by{count}", "--no-logs", "--workers", count, cwd=cwd
+            )
             for count in (1, 2)
         )
         by_one, by_two = (

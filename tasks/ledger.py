@@ -13,6 +13,9 @@ from tourbench.tasks.verdicts import VerdictStore
 class Watcher:
     """Told of a run's progress. Override what you need."""
 
+    def on_read(self, read: int, planned: int) -> None:
+        """Before the start, as the records of earlier sittings are read."""
+
     def on_start(self, done: int, planned: int) -> None:
         pass
 
@@ -36,6 +39,8 @@ class Ledger:
         for fixture in fixtures:
             record = folder.record(fixture.id)
             self.rows[fixture.id] = self.verdicts.judged(row_for(fixture, record), record)
+            if record:
+                watcher.on_read(len(self.rows), len(fixtures))
             if purse and record and record.finished:
                 purse.count(event.usage for event in record.events if isinstance(event, Called))
             elif purse:

@@ -131,6 +131,16 @@ def test_ctrl_c_keeps_even_the_calls_in_flight(cluster, endpoint, capsys):
     assert len(prompts(endpoint)) == sum(row["calls"] for row in rows())
 
 
+def test_a_meeting_that_runs_out_of_time_gives_its_connection_back(cluster, endpoint):
+    ended = threading.Event()
+    endpoint.respond = lambda request: ended.wait(60) and None if allowed_in(request) else None
+    command = ["run", "--scenarios", "v1/quick", "--limit", "2", "--model", endpoint.model]
+    assert main([*command, "--time-limit", "1", "--max-connections", "1", *cluster.flags]) == 0
+    ended.set()
+    assert [row["ending"] for row in rows()] == ["time_limit"] * 2
+    assert len(set(prompts(endpoint))) == 2
+
+
 def test_a_fatal_error_stops_every_worker_and_its_key_is_kept_out_of_sight(
     cluster, endpoint, capsys
 ):
@@ -253,6 +263,17 @@ def test_a_cluster_without_workers_is_waited_for_and_then_given_up(monkeypatch, 
     said = capsys.readouterr().err
     assert "Waiting for some" in said
     assert "has had no workers" in said
+
+
+def test_a_scheduler_that_goes_away_ends_the_run_as_incomplete(monkeypatch, capsys):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 2)
+    with local_cluster(0) as doomed:
+        monkeypatch.setattr(
+            "tourbench.app.watching._Counting.on_workers",
+            lambda *_: doomed.sync(doomed.scheduler.close),
+        )
+        assert main([*SCRIPTED, "--cluster", doomed.scheduler_address]) == 1
+    assert "the Dask scheduler was lost" in capsys.readouterr().err
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch, capsys):
