@@ -4,16 +4,18 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from rapidfuzz import fuzz, process, utils
 
 from tourbench.errors import UnreadableReplyError
-from tourbench.models.adapter import Adapter
 from tourbench.models.journal import Message
 from tourbench.models.replies import reply_object
 from tourbench.models.schemas import Schema, text_of
 from tourbench.templates import prompts_of
+
+if TYPE_CHECKING:
+    from tourbench.models.adapter import Adapter
 
 T = TypeVar("T")
 
@@ -39,7 +41,7 @@ class Commission(Protocol, Generic[T]):
 class Desk(Generic[T]):
     """What has been written so far, and what it took."""
 
-    adapter: Adapter
+    adapter: "Adapter"
     schema: Schema
     text_of: Callable[[T], str]
     on_draft: Callable[["Desk[T]"], None] = lambda desk: None
@@ -99,5 +101,5 @@ class Desk(Generic[T]):
         return written
 
 
-def text_field(adapter: Adapter, words: int) -> Schema:
+def text_field(adapter: "Adapter", words: int) -> Schema:
     return text_of(adapter.dialect, words, shortest=2)

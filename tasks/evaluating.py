@@ -74,7 +74,7 @@ def _callers_screen_kept() -> Iterator[None]:
     # It warns of every meeting that an endpoint cuts short. A run says so once, at its end.
     repeater, nothing = logging.getLogger("tourbench.meeting"), logging.Filter("nothing")
     repeater.addFilter(nothing)
-    quiet = rich.get_console().quiet
+    quiet, rich.get_console().quiet = rich.get_console().quiet, True
     try:
         yield
     finally:

@@ -2,9 +2,9 @@
 
 import json
 import math
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from tourbench.actions import Action
@@ -58,7 +58,7 @@ class StandIn(Adapter):
     async def call(self, messages: Sequence[Message], schema: Schema | None = None) -> Reply:
         prompt = "\n".join(message.content for message in messages)
         text = self.reply if schema else _words(200)
-        cached, self._last = len(commonprefix([self._last, prompt])), prompt  # noqa: RUF071
+        cached, self._last = _shared_length(self._last, prompt), prompt
         usage = Usage(
             model=self.name,
             input_tokens=round(len(prompt) / CHARS_A_TOKEN),
@@ -66,6 +66,11 @@ class StandIn(Adapter):
             output_tokens=round(len(text) / CHARS_A_TOKEN),
         )
         return Reply(text=text, usage=usage)
+
+
+def _shared_length(a: str, b: str) -> int:
+    """By halving, since prompts are long and nearly all of one is shared with the next."""
+    return bisect(range(1, len(a) + 1), False, key=lambda length: not b.startswith(a[:length]))
 
 
 class _Understudy:

@@ -80,6 +80,7 @@ run_meetings(fixtures, "scripted/oracle", out="bare", logs=False)
 loaded = "inspect_ai" in sys.modules
 logging.root.setLevel(logging.INFO)
 run_meetings(fixtures, "scripted/oracle", out="logged")
+run_meetings(fixtures, "scripted/oracle", out="again")
 logging.warning("my own warning")
 rich.print(f"inspect loaded: {loaded}, level: {logging.root.level}")
 """
