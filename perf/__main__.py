@@ -16,6 +16,7 @@ MEASUREMENTS = [
     "length",
     "scripted",
     "optimum",
+    "embedded",
     "throughput",
     "growth",
     "workers",

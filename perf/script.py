@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from tourbench import Record, Scenario
 
 MESSAGE_TOKENS = 150
-_WORDS = "we could see the old market first and then walk to a quiet garden before lunch"
+_SENTENCE = "we could see the old market first and then walk to a quiet garden before lunch"
+WORDS = _SENTENCE.split()
 _MEETING = re.compile(
     r"^Title: (.*)\n(?:.*\n)*?Travellers: (.*?)\.(?: \S.* is the facilitator\.)?$", re.MULTILINE
 )
@@ -58,7 +59,7 @@ class Script:
         cards = {p.name: p.utility.places for p in scenario.participants if p.utility}
 
         def say(turn: int, seat: str, action: str, **fields: Any) -> Line:
-            words = " ".join(dice.choices(_WORDS.split(), k=2 * MESSAGE_TOKENS))
+            words = " ".join(dice.choices(WORDS, k=2 * MESSAGE_TOKENS))
             message = words[: MESSAGE_TOKENS * CHARS_A_TOKEN - 1] + "."
             return Line(turn, seat, {"action": action, "message": message, **fields})
 
