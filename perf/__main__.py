@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 
 import cyclopts
 from rich.console import Console
@@ -34,7 +35,7 @@ def main(*names: str, quick: bool = False) -> None:
     names
         The measurements to take. All of them, if none is named.
     quick
-        Use small inputs. That shows that the measurements work, but the targets are not for it.
+        Use small inputs. That shows that the measurements work, so no target is applied.
     """
     progress = Console(stderr=True, highlight=False, markup=False)
     if unknown := [name for name in names if name not in MEASUREMENTS]:
@@ -47,8 +48,10 @@ def main(*names: str, quick: bool = False) -> None:
         with progress.status(f"{name} ({at} of {len(names)})"):
             figures += in_own_process(take, name, quick)
         progress.print(f"{name}: {time.perf_counter() - started:.0f} s")
+    if quick:
+        figures = [replace(figure, at_most=None, at_least=None) for figure in figures]
     Console(width=None if sys.stdout.isatty() else 160).print(table_of(figures))
-    sys.exit(not quick and any(figure.missed for figure in figures))
+    sys.exit(any(figure.missed for figure in figures))
 
 
 if __name__ == "__main__":
