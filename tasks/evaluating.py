@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ def evaluate_into(
     from tourbench.tasks import registry  # noqa: F401  (registers the providers)
 
     embedded = any(dialect_of(name) == "embedded" for name in models)
-    with few_collections(), _callers_screen_kept():
+    with few_collections(), _callers_screen_kept(), _untraced():
         logs = inspect_ai.eval(
             task,
             model=connection.open(models[0]),
@@ -80,3 +81,16 @@ def _callers_screen_kept() -> Iterator[None]:
     finally:
         repeater.removeFilter(nothing)
         rich.get_console().quiet = quiet
+
+
+@contextmanager
+def _untraced() -> Iterator[None]:
+    """inspect's debugging file, which is no part of the log, takes four lines for every call."""
+    tracer = logging.getLogger("inspect_ai")
+    level = tracer.level
+    if not {"INSPECT_LOG_LEVEL", "INSPECT_TRACE_LEVEL"} & os.environ.keys():
+        tracer.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        tracer.setLevel(level)

@@ -267,7 +267,8 @@ def test_a_cluster_without_workers_is_waited_for_and_then_given_up(monkeypatch, 
 
 def test_a_scheduler_that_goes_away_ends_the_run_as_incomplete(monkeypatch, capsys):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 2)
-    with local_cluster(0) as doomed:
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "2s"})
+    with impatient, local_cluster(0) as doomed:
         monkeypatch.setattr(
             "tourbench.app.watching._Counting.on_workers",
             lambda *_: doomed.sync(doomed.scheduler.close),
