@@ -122,7 +122,9 @@ def test_the_spending_cap_is_the_whole_runs_and_one_process_can_finish_it(
     assert len(prompts(endpoint)) == sum(row["calls"] for row in rows())
 
 
-def test_ctrl_c_keeps_even_the_calls_in_flight(cluster, endpoint, capsys):
+def test_ctrl_c_keeps_even_the_calls_in_flight(cluster, endpoint, capsys, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     command = [*QUICK, "--model", endpoint.model, *cluster.flags]
     at_call(endpoint, 10, _thread.interrupt_main)
     assert main(command) == 1
