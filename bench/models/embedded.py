@@ -18,7 +18,7 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from tourbench.errors import EndpointError
-from tourbench.models.weights import weights_of
+from tourbench.models.weights import Weights, weights_of
 
 # Without settings of its own, the engine would sample from the whole vocabulary.
 TEMPERATURE, TOP_K, TOP_P = 0.7, 40, 0.9
@@ -90,10 +90,8 @@ class EmbeddedModel(ModelAPI):
         )
         with _ENGINE:
             weights = weights_of(self.model_name, self.precision)
-            runner = weights.runner()
             try:
-                stream = () if given_up.is_set() else runner.send_chat_completion_request(request)
-                chunks = list(takewhile(lambda _: not given_up.is_set(), stream))
+                chunks = _chunks(weights, request, given_up)
             except ValueError as error:
                 if "sequence length is greater" not in str(error):
                     raise EndpointError(f"local/{self.model_name}: {error}") from error
@@ -115,6 +113,17 @@ class EmbeddedModel(ModelAPI):
             total_tokens=used.total_tokens,
         )
         return output
+
+
+def _chunks(weights: Weights, request: Any, given_up: threading.Event) -> list[Any]:
+    runner = weights.runner()
+    try:
+        stream = () if given_up.is_set() else runner.send_chat_completion_request(request)
+        return list(takewhile(lambda _: not given_up.is_set(), stream))
+    except ValueError as error:
+        if "NaN" in str(error) and weights.widen():
+            return _chunks(weights, request, given_up)
+        raise
 
 
 def grammar_in(config: GenerateConfig) -> str | None:

@@ -28,6 +28,8 @@ class Weights:
 
     def __init__(self, name: str, precision: str | None) -> None:
         self.name, self.precision = name, precision
+        self._chosen: str | None = None
+        """The precision, where the user gave none."""
         self._runner: Any = None
         self._room = 0.0
         """Tokens that the cache may still take."""
@@ -42,6 +44,13 @@ class Weights:
                 raise EndpointError(message, fatal=True) from error
         return self._runner
 
+    def widen(self) -> bool:
+        """Go on in F32, if F16 was our own choice: now and then it gives logits that are NaN."""
+        if self._chosen != "F16":
+            return False
+        self._chosen, self._runner = "F32", None
+        return True
+
     def note_cached(self, tokens: int) -> None:
         self._room -= tokens
         if self._room < 0:
@@ -51,9 +60,11 @@ class Weights:
         from mistralrs import ModelDType, Runner, Which
 
         folder = folder_of(self.name)
-        self._room = CACHE_SHARE * psutil.virtual_memory().total / _bytes_a_token(folder)
         size = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
-        precision = self.precision or ("Q4K" if size > QUANTISE_ABOVE_BYTES else "F16")
+        if not (precision := self.precision or self._chosen):
+            precision = self._chosen = "Q4K" if size > QUANTISE_ABOVE_BYTES else "F16"
+        token_bytes = _bytes_a_token(folder) * (2 if precision == "F32" else 1)
+        self._room = CACHE_SHARE * psutil.virtual_memory().total / token_bytes
         dtype = getattr(ModelDType, precision, None)
         self._runner = Runner(
             Which.Plain(model_id=str(folder), dtype=dtype or ModelDType.Auto),  # type: ignore[arg-type]

@@ -78,3 +78,30 @@ def test_the_prefix_cache_is_let_go_once_it_has_filled_its_share_of_memory(monke
     weights.weights_of.cache_clear()
     assert replies[1].usage.input_tokens > 20
     assert replies[1].usage.cached_tokens == 0
+
+
+@pytest.mark.embedded
+def test_logits_that_are_not_numbers_in_half_precision_are_made_again_in_full(monkeypatch):
+    import mistralrs
+
+    real, loaded = mistralrs.Runner, []
+
+    class Overflowing:
+        def __init__(self, which, **options):
+            loaded.append(which.dtype)
+            self.runner = real(which, **options) if len(loaded) > 1 else None
+
+        def max_sequence_length(self):
+            return 8192
+
+        def send_chat_completion_request(self, request):
+            if not self.runner:
+                raise ValueError("Invalid sampling probability at index 0: NaN.")
+            return self.runner.send_chat_completion_request(request)
+
+    monkeypatch.setattr(mistralrs, "Runner", Overflowing)
+    weights.weights_of.cache_clear()
+    reply = asyncio.run(Adapter(SMALL_MODEL, SeatSpec(max_tokens=1)).call([Message("user", "Hi")]))
+    weights.weights_of.cache_clear()
+    assert reply.usage.output_tokens == 1
+    assert loaded == [mistralrs.ModelDType.F16, mistralrs.ModelDType.F32]
