@@ -9,6 +9,7 @@ from cyclopts import Parameter, validators
 
 from tourbench.app.progress import progress_bar
 from tourbench.app.screen import say
+from tourbench.app.trip_flags import PlannerFlags
 from tourbench.errors import InputError
 from tourbench.planner.settings import PlannerSettings
 from tourbench.planner.training.settings import TrainingSettings
@@ -20,17 +21,17 @@ def train(
     *,
     model: str,
     out: Path,
-    data: Path | None = None,
+    data: str | None = None,
     checkpoint_every: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 5,
     training: Annotated[TrainingSettings | None, Parameter(name="*", group="Training")] = None,
-    planner: Annotated[PlannerSettings | None, Parameter(name="*", group="Planner")] = None,
+    planner: PlannerFlags = None,
 ) -> int:
     """Train one model to play coordinator and executor. The same command again resumes.
 
     Args:
         model: The Hugging Face id, or the folder, of the model to start from.
         out: The folder for the run. When it ends, `local/OUT` is the trained model.
-        data: A folder with a sandbox and its queries. By default, the invented one.
+        data: A TravelPlanner folder, or hf://osunlp/TravelPlanner. The invented sandbox if unset.
         checkpoint_every: Queries that each process takes between checkpoints.
     """
     if missing := [name for name in EXTRA if not find_spec(name)]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tourbench.errors import InputError
-from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.loading import Data, load_queries, load_sandbox
 from tourbench.planner.request import Query
 from tourbench.planner.sandbox import Sandbox
 from tourbench.planner.settings import PlannerSettings
@@ -25,23 +25,23 @@ class Job:
 
     @classmethod
     def of(
-        cls, model: str, data: Path | None, settings: TrainingSettings, planner: PlannerSettings
+        cls, model: str, data: Data, settings: TrainingSettings, planner: PlannerSettings
     ) -> Self:
         if planner.sequential:
             raise InputError("--planner: only the hierarchical planner has roles to train")
         if settings.queries == settings.warm_start == 0:
             raise InputError("--queries 0 leaves nothing to train, without --warm-start")
 
-        def short(split: str) -> list[Query]:
-            most = settings.max_days
-            queries = [q for q in load_queries(data, split) if not most or q.request.days <= most]
-            if not queries:
-                raise InputError(f"--max-days: no {split} query is for {most} days or fewer")
-            return queries
+        def chosen(split: str) -> list[Query]:
+            whole, days = load_queries(data, split), settings.days
+            if queries := [query for query in whole if not days or query.request.days in days]:
+                return queries
+            lengths = ", ".join(map(str, sorted({query.request.days for query in whole})))
+            raise InputError(f"--days: the {split} queries are for {lengths} days")
 
-        held_out = [] if settings.held_out == 0 else short("validation")[: settings.held_out]
+        held_out = [] if settings.held_out == 0 else chosen("validation")[: settings.held_out]
         name = model.removeprefix("local/") if not Path(model).is_dir() else model
-        return cls(name, settings, planner, load_sandbox(data), short("train"), held_out)
+        return cls(name, settings, planner, load_sandbox(data), chosen("train"), held_out)
 
     @property
     def stages(self) -> dict[Stage, int]:

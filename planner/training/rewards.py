@@ -28,7 +28,7 @@ class Rewards(NamedTuple):
     plan: float
     final_pass: bool
     episodes: list[float]
-    """In the trip's order."""
+    """In the trip's order, so the coordinator's first."""
 
 
 def rewards_of(trip: Trip, asked: Request, sandbox: Sandbox) -> Rewards:

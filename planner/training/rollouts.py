@@ -22,7 +22,7 @@ from tourbench.planner.training.sampler import AT_ONCE, Sampler
 from tourbench.planner.training.settings import TrainingSettings
 from tourbench.planner.training.turns import Turn
 from tourbench.planner.training.vocabulary import Chat, Vocabulary
-from tourbench.planner.trip import Trip
+from tourbench.planner.trip import Step, Trip
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Rollouts:
     planner: PlannerSettings
     settings: TrainingSettings
     vocabulary: Vocabulary
+    on_step: Callable[[Step], None] | None = None
 
     def scripted(self, query: Query) -> list[Attempt]:
         policy = ScriptedPolicy(query.request)
@@ -49,20 +50,19 @@ class Rollouts:
     def trials(self, model: Any, stage: Stage, queries: Sequence[Query]) -> list[Trial]:
         """One trip for each query. Every stage draws the same random numbers, to sharpen pairs."""
         planned = self._plan(model, queries, [f"held out {query.index}" for query in queries])
-        trials = []
-        for query, (trip, _) in zip(queries, planned, strict=True):
-            plan, final_pass, rewards = rewards_of(trip, query.request, self.sandbox)
-            by_role = {
-                role: fmean(
-                    [r for r, e in zip(rewards, trip.episodes, strict=True) if e.role == role]
-                    or [0]
-                )
-                for role in ("coordinator", "executor")
-            }
-            trials.append(
-                Trial(stage=stage, query=query.index, plan=plan, final_pass=final_pass, **by_role)
-            )
-        return trials
+        return [self._trial(trip, q, stage) for q, (trip, _) in zip(queries, planned, strict=True)]
+
+    def _trial(self, trip: Trip, query: Query, stage: Stage) -> Trial:
+        rewards = rewards_of(trip, query.request, self.sandbox)
+        coordinator, *executors = rewards.episodes
+        return Trial(
+            stage=stage,
+            query=query.index,
+            plan=rewards.plan,
+            coordinator=coordinator,
+            executor=fmean(executors or [0]),
+            final_pass=rewards.final_pass,
+        )
 
     def _plan(
         self, model: Any, queries: Sequence[Query], seeds: Sequence[str]
@@ -75,7 +75,10 @@ class Rollouts:
             policy = ModelPolicy(
                 get_model("training/policy", config=config, memoize=False, recorder=recorder)
             )
-            return await plan_trip(query.text, self.sandbox, policy, self.planner), recorder
+            trip = await plan_trip(
+                query.text, self.sandbox, policy, self.planner, on_step=self.on_step
+            )
+            return trip, recorder
 
         async def together() -> list[tuple[Trip, Recorder]]:
             return await asyncio.gather(*map(one, queries, seeds))

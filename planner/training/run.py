@@ -7,9 +7,10 @@ import random
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,10 @@ from tourbench.planner.training.groups import Attempt
 from tourbench.planner.training.history import History, Lesson, Stage
 from tourbench.planner.training.job import Job
 from tourbench.planner.training.rollouts import Rollouts
+from tourbench.planner.training.sampler import AT_ONCE
 from tourbench.planner.training.trainer import Course, RoleTrainer
 from tourbench.planner.training.vocabulary import Vocabulary
 
-TRIALS_AT_ONCE = 8
 PATIENCE = timedelta(hours=2)
 """How long a process waits for the others to finish their trips."""
 
@@ -82,11 +83,12 @@ class Run:
             return self._rollouts.sampled(model, query, str(place))
 
         with self.progress("GRPO" if stage == "grpo" else "Warm start") as show:
+            show(total=length)
 
             def on_lessons(lessons: Sequence[Lesson]) -> None:
                 if lessons and processes().is_main_process:
                     history.keep_lessons(stage, lessons)
-                    show(completed=lessons[-1].number, total=length, note=_recent(lessons))
+                    show(completed=lessons[-1].number, note=_recent(lessons))
 
             trainer = RoleTrainer(
                 source,
@@ -113,10 +115,14 @@ class Run:
             return
         model = weights.load(folder, frozen=True).to(team.device)
         with self.progress(f"Held-out queries, {stage}") as show:
-            while batch := queries[len(trials) :][: TRIALS_AT_ONCE * team.num_processes]:
+            replies = count(1)
+            rollouts = replace(
+                self._rollouts, on_step=lambda _: show(note=f"{next(replies):,} replies")
+            )
+            while batch := queries[len(trials) :][: AT_ONCE * team.num_processes]:
                 show(completed=len(trials), total=len(queries))
                 share = batch[team.process_index :: team.num_processes]
-                trials += gather_object(self._rollouts.trials(model, stage, share))
+                trials += gather_object(rollouts.trials(model, stage, share))
                 if team.is_main_process:
                     history.keep_trials(stage, sorted(trials, key=lambda trial: trial.query))
 

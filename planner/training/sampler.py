@@ -6,6 +6,7 @@ token. Here a prefix is read once, and the tokens that a schema forces ride alon
 
 import asyncio
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -57,10 +58,14 @@ class _Draft:
         cache[:, :, self.known :] = torch.cat([keys, values])
         return cache[:1], cache[1:]
 
-    def start_from(self, other: "_Draft", length: int) -> None:
-        # Cut to length, the other's cache has no room, so `context` copies it before writing.
-        self.cache = {layer: cache[:, :, :length] for layer, cache in other.cache.items()}
-        self.known = length
+    def start_from(self, others: Iterable["_Draft"]) -> None:
+        """Take the longest prefix that any has read, short of the last token, for its logits."""
+        for other in others:
+            length = min(other.known, shared_length(self.tokens[:-1], other.tokens))
+            if length > self.known:
+                # Cut to length, a cache has no room, so `context` copies it before writing.
+                self.cache = {layer: cache[:, :, :length] for layer, cache in other.cache.items()}
+                self.known = length
 
     def take_forced(self) -> None:
         forced = self.matcher.compute_ff_tokens()
@@ -87,9 +92,10 @@ class Sampler:
         """A turn, and whether its reply is whole."""
         matcher = self.vocabulary.matcher(grammar)
         done = asyncio.Future[tuple[Turn, bool]]()
-        self._waiting.append(
-            _Draft(list(prompt), len(prompt), len(prompt) + max_tokens, matcher, random, done)
-        )
+        draft = _Draft(list(prompt), len(prompt), len(prompt) + max_tokens, matcher, random, done)
+        draft.take_forced()
+        draft.start_from(self._finished)  # now, since its last turn may be dropped while it waits
+        self._waiting.append(draft)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await done
@@ -99,7 +105,8 @@ class Sampler:
             while self._waiting or self._writing:
                 # One joins at a time, so that the next finds the prefix that they share.
                 if self._waiting and len(self._writing) < AT_ONCE:
-                    self._admit(self._waiting.popleft())
+                    self._waiting[0].start_from([*self._writing, *self._finished])
+                    self._writing.append(self._waiting.popleft())
                 if going := [draft for draft in self._writing if not draft.over]:
                     await asyncio.to_thread(self._step, going)
                 for draft in [d for d in self._writing if d.over or d.done.cancelled()]:
@@ -108,17 +115,6 @@ class Sampler:
             for draft in (*self._writing, *self._waiting):
                 if not draft.done.done():
                     draft.done.set_exception(error)
-
-    def _admit(self, draft: _Draft) -> None:
-        draft.take_forced()
-        # The last token is always read, since its logits are not kept.
-        shared = {
-            other: min(other.known, shared_length(draft.tokens[:-1], other.tokens))
-            for other in (*self._writing, *self._finished)
-        }
-        if shared:
-            draft.start_from(*max(shared.items(), key=lambda found: found[1]))
-        self._writing.append(draft)
 
     @torch.no_grad()
     def _step(self, drafts: list[_Draft]) -> None:

@@ -28,8 +28,8 @@ class TrainingSettings(Written):
     """Its learning rate, which falls to 0: 2e-5 unless set, or 5e-4 with LoRA."""
     held_out: int | None = Field(None, ge=0)
     """How many validation queries each stage is measured on. All unless set."""
-    max_days: int | None = Field(None, ge=2)
-    """Leave out queries for longer trips."""
+    days: tuple[int, ...] = ()
+    """Only trips of this many days. Repeat it for more lengths."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Decides the order of queries, the samples and the adapter's first weights."""
 

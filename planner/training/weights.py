@@ -1,5 +1,6 @@
 """Loading a model for training, and saving one that the embedded engine can load."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from tourbench.planner.training.attention import ATTENTION
 _BESIDE_THE_WEIGHTS = (
     "*token*.json",
     "tokenizer.model",
-    "vocab.json",
     "chat_template.*",
     "generation_config.json",
 )
@@ -31,6 +31,10 @@ def has_bfloat16() -> bool:
 
 def load(folder: Path, *, frozen: bool) -> Any:
     """Weights that will change stay in full precision: bfloat16 would round small steps away."""
+    # On a GPU, transformers would fetch kernels from the hub, which fails on an offline node.
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
+    # cuDNN plans its attention afresh for each new length, which halves the speed.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     dtype = torch.bfloat16 if frozen and has_bfloat16() else torch.float32
     return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation=ATTENTION)
 

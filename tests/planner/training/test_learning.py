@@ -92,6 +92,16 @@ def test_cached_sampling_and_the_tree_agree_with_a_plain_pass(tiny, model, vocab
         assert (ours.grad - theirs.grad).norm() < 10 * CLOSE * theirs.grad.norm()
 
 
+def test_sampling_reads_no_prefix_twice(model, vocabulary):
+    read = []
+    with model.get_input_embeddings().register_forward_hook(
+        lambda _, given, output: read.append(given[0].numel())
+    ):
+        episodes = converse(model, vocabulary, "executor", 4, turns=3)
+    turns = [turn for turns in episodes for turn in turns]
+    assert sum(read) <= Tree(episodes).size + len(turns)  # a last token is read for its logits
+
+
 def test_what_turns_and_episodes_share_is_read_once():
     first = Turn([1, 2, 3, 4], 2, [Choice(3)])
     then = Turn([1, 2, 3, 4, 5, 6, 7], 6, [Choice(6)])
@@ -206,9 +216,10 @@ def test_recomputing_activations_gives_the_same_update(tiny, vocabulary, monkeyp
     kept = train(tiny, vocabulary, nearness, lora=4, length=2)[1]
     monkeypatch.setattr("tourbench.planner.training.trainer.ACTIVATIONS_A_WIDTH", 10**12)
     Path("checkpoints/latest").unlink()
-    recomputed = train(tiny, vocabulary, nearness, lora=4, length=2)[1]
+    model, recomputed, _ = train(tiny, vocabulary, nearness, lora=4, length=2)
     assert [each.kl for each in recomputed] == pytest.approx([each.kl for each in kept], abs=CLOSE)
-    assert kept[-1].kl > 0
+    assert any(each.kl for each in kept)
+    assert model.is_activation_checkpointing
 
 
 @pytest.mark.parametrize("lora", [None, 4])

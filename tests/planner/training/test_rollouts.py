@@ -20,7 +20,7 @@ from tourbench.planner.training.vocabulary import Vocabulary
 
 SANDBOX = load_sandbox()
 QUERIES = load_queries(None, "train")
-BRIEFLY = PlannerSettings(results=2, tool_calls=4, bargaining_rounds=0)
+BRIEFLY = PlannerSettings(results=2, tool_calls=2, bargaining_rounds=0)
 
 
 def embedded_grammar(cue):

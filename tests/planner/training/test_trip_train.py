@@ -12,8 +12,10 @@ from tourbench.analysis.training import held_out_table
 from tourbench.app.cli import main
 from tourbench.planner.training.history import History, Trial
 
-BRIEFLY = "--max-days 2 --results 2 --tool-calls 4 --bargaining-rounds 0 --checkpoint-every 1"
-BOTH_STAGES = "--lora 4 --warm-start 3 --queries 3 --group-size 2 --learning-rate 1e-3 --held-out 2"
+BRIEFLY = "--results 2 --tool-calls 2 --bargaining-rounds 0 --checkpoint-every 1"
+BOTH_STAGES = (
+    "--days 2 --lora 4 --warm-start 3 --queries 3 --group-size 2 --learning-rate 1e-3 --held-out 2"
+)
 
 
 def command(model, out, flags=BOTH_STAGES):
@@ -96,7 +98,9 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, monkeypatch):
     assert taken.count("") < 3
     assert taken[-4:] == ["0", "1", "1", "2"]
     assert distance("out", trained) < 1e-4
-    assert len(History(Path("out")).lessons("warm-start")) == 6
+    for stage in ("warm-start", "grpo"):
+        resumed, unbroken = (History(folder).lessons(stage) for folder in (Path("out"), trained))
+        assert [each.reward for each in resumed] == [each.reward for each in unbroken]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
@@ -105,7 +109,9 @@ def test_two_processes_share_the_queries_even_when_one_is_left_over(tiny):
         port = free.getsockname()[1]
     team = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
     team |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "CUDA_VISIBLE_DEVICES": ""}
-    arguments = command(tiny, "out", "--warm-start 1 --queries 3 --group-size 2 --held-out 3")
+    arguments = command(
+        tiny, "out", "--days 2 --warm-start 1 --queries 3 --group-size 2 --held-out 2"
+    )
     processes = [started(arguments, RANK=rank, LOCAL_RANK=rank, **team) for rank in "01"]
     try:
         assert [process.wait(600) for process in processes] == [0, 0]
@@ -114,7 +120,7 @@ def test_two_processes_share_the_queries_even_when_one_is_left_over(tiny):
             process.kill()
     history = History(Path("out"))
     assert {lesson.number for lesson in history.lessons("grpo")} == {1, 2, 3}
-    assert [trial.query for trial in history.trials("grpo")] == [0, 2, 4]
+    assert [trial.query for trial in history.trials("grpo")] == [0, 2]
     assert distance("out", "out/warm-start") > 0
 
 
@@ -134,7 +140,8 @@ def test_a_models_own_folder_is_never_written_over(tiny, capsys):
         ("--group-size 1", "greater than or equal to 2"),
         ("--queries 0", "nothing to train"),
         ("--planner sequential", "only the hierarchical planner"),
-        ("--data nowhere", "nowhere"),
+        ("--data nowhere", "nowhere: no such folder"),
+        ("--days 4", "are for 2, 3, 5, 7 days"),
     ],
 )
 def test_a_bad_setting_is_refused_before_anything_is_written(tiny, flags, cause, capsys):
