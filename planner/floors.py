@@ -95,15 +95,17 @@ def obstacle(request: Request, sandbox: Sandbox) -> Obstacle | None:
     for cuisine in request.cuisines:
         if not any(serves(each, cuisine) for city in cities for each in sandbox.restaurants(city)):
             return Obstacle(f"no restaurant in {where} serves {cuisine} food")
-    cost = least_trip(request, sandbox)
+    cost, dates = least_trip(request, sandbox), sandbox.flight_table.dates
+    unflown = dates and not dates[0] <= request.start <= request.date_of(request.days) <= dates[-1]
+    aside = f"; the sandbox has flights only from {dates[0]} to {dates[-1]}" if unflown else ""
     if cost == inf:
         by_way = _routes(request, sandbox, free_stays=True).least_cost() < inf
         lack = "hotels that suit the party" if by_way else "transport that the party accepts"
-        return Obstacle(f"no route from {request.origin} to {where} and back has {lack}")
+        return Obstacle(f"no route from {request.origin} to {where} and back has {lack}{aside}")
     if shortfall := Ledger(request).shortfall(cost):
         return Obstacle(
-            f"the trip costs at least ${figure(cost)}, "
-            f"which is ${figure(shortfall)} over the budget of ${figure(request.budget or 0)}",
+            f"the trip costs at least ${figure(cost)}, which is ${figure(shortfall)} "
+            f"over the budget of ${figure(request.budget or 0)}{aside}",
             shortfall,
         )
     return None

@@ -25,10 +25,17 @@ _ANY_CASE = ("house_rule", "room_type", "transport_ban")
 
 
 class Intake(Job):
-    """A request with no date starts tomorrow."""
+    """A request with no date starts when the `earlier` one did, or else tomorrow."""
 
-    def __init__(self, wishes: Sequence[str], sandbox: Sandbox, today: dt.date | None) -> None:
+    def __init__(
+        self,
+        wishes: Sequence[str],
+        sandbox: Sandbox,
+        today: dt.date | None,
+        earlier: Request | None,
+    ) -> None:
         self.wishes, self.sandbox, self.today = wishes, sandbox, today
+        self.start = earlier.start if earlier else (today or dt.date.today()) + dt.timedelta(1)
         self.request: Request | None = None
 
     def opening(self) -> str:
@@ -56,8 +63,7 @@ class Intake(Job):
         )
 
     def take(self, tool: str, fields: dict[str, Any]) -> str:
-        tomorrow = (self.today or dt.date.today()) + dt.timedelta(1)
-        read = {"start": tomorrow} | given(fields, Request.model_fields)
+        read = {"start": self.start} | given(fields, Request.model_fields)
         read |= {name: str(read[name]).lower() for name in _ANY_CASE if name in read}
         request = as_shape(Request, read)
         origin = city_named(request.origin, self.sandbox)

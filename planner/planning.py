@@ -50,7 +50,7 @@ async def plan_trip(
     wishes = (*(earlier.wishes if earlier else ()), text)
     role: Role = "sequential" if settings.sequential else "coordinator"
     lead = Conversation(role, f"{len(wishes)}/{role}", policy, on_step)
-    intake = Intake(wishes, sandbox, today)
+    intake = Intake(wishes, sandbox, today, earlier.request if earlier else None)
     await lead.work(intake, INTAKE_CALLS)
     outcome: dict[str, Any]
     days: list[Episode] = []

@@ -1,5 +1,6 @@
 """Planning one traveller's trip, wish by wish. The scripted policy does it without inspect."""
 
+import datetime as dt
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -73,7 +74,13 @@ class TravelAgent:
         """One for each wish. Each revises the trip before it."""
         for wish, policy in zip(wishes, self._policies(wishes, earlier), strict=True):
             earlier = await plan_trip(
-                wish, self.sandbox, policy, self.settings, earlier=earlier, on_step=on_step
+                wish,
+                self.sandbox,
+                policy,
+                self.settings,
+                earlier=earlier,
+                today=dt.date.today(),
+                on_step=on_step,
             )
             yield self._answer(earlier)
 

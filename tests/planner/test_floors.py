@@ -10,7 +10,10 @@ from planning_support import QUERIES, SANDBOX, asking, plan
 from tourbench.planner import routes
 from tourbench.planner.checker import check_plan
 from tourbench.planner.floors import least_trip, obstacle
+from tourbench.planner.loading import load_sandbox
 from tourbench.planner.routes import RouteSearch
+
+from support import reference_data
 
 CITIES = "ABCD"
 
@@ -75,3 +78,9 @@ def test_what_no_money_could_mend_has_a_reason_and_no_shortfall(wish, reason):
     found = obstacle(asking(**wish), SANDBOX)
     assert reason in found.reason
     assert found.shortfall is None
+
+
+def test_a_trip_outside_the_dates_of_the_flights_is_told_them():
+    sandbox = load_sandbox(reference_data("travelplanner"))
+    request = asking(origin="Ontario", destination="Honolulu", days=3, cities=1)
+    assert "flights only from 2022-03-01 to 2022-03-31" in obstacle(request, sandbox).reason

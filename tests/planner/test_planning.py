@@ -1,4 +1,6 @@
 import asyncio
+import datetime as dt
+import hashlib
 import json
 import random
 
@@ -25,8 +27,10 @@ from tourbench.planner.floors import least_trip
 from tourbench.planner.intake import Intake
 from tourbench.planner.loading import load_queries, load_sandbox
 from tourbench.planner.outlining import Outlining
+from tourbench.planner.planning import plan_trip
 from tourbench.planner.scripted import ScriptedPolicy
 from tourbench.planner.trip import Trip
+from tourbench.tasks.trips.manifest import TASK_VERSION
 
 from support import reference_data
 
@@ -301,3 +305,31 @@ def test_every_real_venue_on_offer_costs_what_the_checker_takes_it_to_cost():
         days += [Booking(leg, 4, meals=(meal, None, None)) for meal in meals]
         for day in days:
             assert check_plan([day.entry], FIVE_DAYS, sandbox).day_costs == (day.cost,), day
+
+
+def test_an_undated_trip_starts_tomorrow_and_a_later_revision_does_not_move_it():
+    undated = {"origin": "Brickby", "destination": "Limeton", "days": 2, "start": None}
+    policy = Meddling(FIVE_DAYS, lambda cue: undated if isinstance(cue.job, Intake) else None)
+    trip = None
+    for today in (dt.date(2031, 1, 3), dt.date(2031, 2, 1)):
+        trip = asyncio.run(plan_trip("A trip.", SANDBOX, policy, earlier=trip, today=today))
+        assert trip.request.start == dt.date(2031, 1, 4)
+    assert "Today is Saturday, 2031-02-01." in told(trip)
+
+
+def test_a_change_to_what_a_model_is_sent_needs_a_new_task_version():
+    sent = hashlib.sha256()
+
+    class Noting(Meddling):
+        async def reply(self, cue):
+            schemas = [cue.job.schema(dialect) for dialect in ("hosted", "server", "embedded")]
+            sent.update(json.dumps([cue.messages, schemas]).encode())
+            return await super().reply(cue)
+
+    wish = asking(
+        house_rule="pets", cuisines=("French",), transport_ban="no self-driving", budget=5000
+    )
+    mishaps = ["Hm.", {"tool": "finish", "hotel": "The Ritz"}, GIVING_UP]
+    for how in PLANNERS:
+        plan(Noting(wish, on_day(2, *mishaps)), "And a dog.", plan(FIVE_DAYS, **how), **how)
+    assert {TASK_VERSION: sent.hexdigest()[:16]} == {1: "00f95b31884aa139"}
