@@ -2,8 +2,10 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
 
+from tourbench.planner.request import Request
 from tourbench.shapes import Frozen
 
 Kind = Literal["departure", "stay", "transfer", "return"]
@@ -49,12 +51,20 @@ class Leg(Frozen):
 Outline = tuple[Leg, ...]
 
 
-def kind_of(number: int, days: int, origin: str, city: str) -> Kind:
-    if number == 1:
-        return "departure"
-    if number == days:
-        return "return"
-    return "stay" if origin == city else "transfer"
+def outline_of(request: Request, nights: Sequence[str]) -> Outline:
+    """The days of a trip that sleeps in these cities, with no advice yet."""
+    cities = (request.origin, *nights, request.origin)
+    ends: dict[int, Kind] = {1: "departure", request.days: "return"}
+    return tuple(
+        Leg(
+            number=day,
+            kind=ends.get(day, "stay" if origin == city else "transfer"),
+            date=request.date_of(day),
+            origin=origin,
+            city=city,
+        )
+        for day, (origin, city) in enumerate(pairwise(cities), 1)
+    )
 
 
 def stay_of(leg: Leg, outline: Sequence[Leg]) -> list[Leg]:

@@ -1,7 +1,6 @@
 """The coordinator's main job: choosing the route, and sharing out the budget."""
 
 from collections.abc import Callable, Mapping, Sequence
-from math import floor
 from typing import Annotated, Any, get_args
 
 from pydantic import Field
@@ -12,7 +11,7 @@ from tourbench.money import MAX_AMOUNT
 from tourbench.planner.booking import Booking, RefusedError
 from tourbench.planner.intake import MAX_CUISINES
 from tourbench.planner.job import Job, Signature, dollars, given, list_of, render, schema_of, whole
-from tourbench.planner.outline import Leg, Mode, Outline, kind_of
+from tourbench.planner.outline import Mode, Outline, outline_of
 from tourbench.planner.searches import JOURNEYS, Desk, Page, Search, Tool, city_named, place_named
 from tourbench.planner.trip import Setback
 from tourbench.shapes import AnyCase, Frozen, keyword
@@ -132,22 +131,19 @@ class Outlining(Job):
 
     def _adopt(self, days: Sequence[_Sketched]) -> None:
         request = self.request
-        cities = [request.origin, *(city_named(day.city, self.desk.sandbox) for day in days)]
-        if cities[-1] != request.origin or request.origin in cities[1:-1]:
+        *nights, last = (city_named(day.city, self.desk.sandbox) for day in days)
+        if last != request.origin or request.origin in nights:
             raise RefusedError("other", f"the last day, and no other, ends in {request.origin}")
-        hints = _within([day.budget or 0 for day in days], request.budget)
+        hints = _within([day.budget or 0.0 for day in days], request.budget)
         outline = tuple(
-            Leg(
-                number=at,
-                kind=kind_of(at, request.days, cities[at - 1], cities[at]),
-                date=request.date_of(at),
-                origin=cities[at - 1],
-                city=cities[at],
-                hint=hints[at - 1] if self.hints and day.budget is not None else None,
-                transport=day.transport if cities[at - 1] != cities[at] else None,
-                cuisines=day.cuisines[:MAX_CUISINES],
+            leg.model_copy(
+                update={
+                    "hint": hint if self.hints and day.budget is not None else None,
+                    "transport": day.transport if leg.travels else None,
+                    "cuisines": day.cuisines[:MAX_CUISINES],
+                }
             )
-            for at, day in enumerate(days, 1)
+            for leg, day, hint in zip(outline_of(request, nights), days, hints, strict=True)
         )
         try:
             if self.vet:
@@ -163,7 +159,7 @@ def _within(hints: list[float], budget: float | None) -> list[float]:
     total = sum(hints)
     if budget is None or total <= budget:
         return hints
-    return [floor(hint * budget / total) for hint in hints]
+    return [hint * budget // total for hint in hints]
 
 
 def _items(

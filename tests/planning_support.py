@@ -9,7 +9,6 @@ from tourbench.events import Usage
 from tourbench.models.journal import Reply
 from tourbench.planner.executing import Executing
 from tourbench.planner.loading import load_queries, load_sandbox
-from tourbench.planner.outline import Leg, kind_of
 from tourbench.planner.planning import plan_trip
 from tourbench.planner.request import Request
 from tourbench.planner.scripted import ScriptedPolicy
@@ -31,20 +30,6 @@ NIGHTS = ("Limeton", "Limeton", "Goldbay", "Goldbay")
 
 def asking(**changes):
     return FIVE_DAYS.model_copy(update=changes)
-
-
-def outline_of(request, nights):
-    cities = (request.origin, *nights, request.origin)
-    return tuple(
-        Leg(
-            number=day,
-            kind=kind_of(day, request.days, cities[day - 1], cities[day]),
-            date=request.date_of(day),
-            origin=cities[day - 1],
-            city=cities[day],
-        )
-        for day in range(1, request.days + 1)
-    )
 
 
 def plan(policy, text="A trip, please.", earlier=None, sandbox=SANDBOX, **settings):

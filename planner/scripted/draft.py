@@ -8,7 +8,7 @@ from typing import Any
 from tourbench.planner.booking import MEALS, Booking, mode_of
 from tourbench.planner.floors import cheapest, is_allowed, is_priced, least, serves, suits
 from tourbench.planner.offers import Drive, Flight, Hotel, Restaurant
-from tourbench.planner.outline import Leg, kind_of, stay_of
+from tourbench.planner.outline import Leg, outline_of, stay_of
 from tourbench.planner.request import Request
 from tourbench.planner.routes import Route
 from tourbench.planner.scripted.menus import menus, needed
@@ -50,18 +50,7 @@ class Draft:
 
     def __init__(self, route: Route, findings: Findings, booked: Mapping[int, Booking]) -> None:
         self.findings, self.request, self.own_car = findings, findings.request, route.own_car
-        request = findings.request
-        cities = (request.origin, *route.nights, request.origin)
-        self.legs = [
-            Leg(
-                number=day,
-                kind=kind_of(day, request.days, cities[day - 1], cities[day]),
-                date=request.date_of(day),
-                origin=cities[day - 1],
-                city=cities[day],
-            )
-            for day in range(1, request.days + 1)
-        ]
+        self.legs = list(outline_of(self.request, route.nights))
         self.kept = {day: old for day, old in booked.items() if self._holds(old)}
         self._work_out()
         while self.kept and not self.fits:

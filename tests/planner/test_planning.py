@@ -15,7 +15,6 @@ from planning_support import (
     Meddling,
     asking,
     careless,
-    outline_of,
     plan,
 )
 
@@ -26,6 +25,7 @@ from tourbench.planner.executing import Executing
 from tourbench.planner.floors import least_trip
 from tourbench.planner.intake import Intake
 from tourbench.planner.loading import load_queries, load_sandbox
+from tourbench.planner.outline import outline_of
 from tourbench.planner.outlining import Outlining
 from tourbench.planner.planning import plan_trip
 from tourbench.planner.scripted import ScriptedPolicy
