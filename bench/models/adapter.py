@@ -22,7 +22,7 @@ from tourbench.errors import ContextOverflowError, EndpointError, InputError, Un
 from tourbench.events import Usage
 from tourbench.models import embedded  # noqa: F401  (registers the `local` provider)
 from tourbench.models.faults import ADVICE, Failure
-from tourbench.models.journal import Journal, Message, Reply
+from tourbench.models.journal import Journal, Keys, Message, Reply
 from tourbench.models.line import NOT_SENT, attempt
 from tourbench.models.redaction import redacted
 from tourbench.models.replies import reply_object, without_reasoning
@@ -71,7 +71,7 @@ class Adapter:
         self.dialect = dialect_of(self.name)
         self.options = options or SeatSpec()
         self.journal = journal
-        self.scope = scope
+        self._keys = Keys(scope, self.name)
         self._last_prompts: dict[str, tuple[Sequence[Message], int]] = {}
         self._chat: list[ChatMessage] = []
         ignored = {"seed", "reasoning_effort"} if self.dialect == "embedded" else ()
@@ -99,7 +99,7 @@ class Adapter:
         """One reply. Raises `EndpointError` once waiting and giving way have not helped."""
         if self.journal is None:
             return await self._send(messages, schema)
-        key = Journal.key(self.scope, self.name, messages, schema)
+        key = self._keys.of(messages, schema)
         return await self.journal.fetch(key, self.name, lambda: self._send(messages, schema))
 
     async def ask(

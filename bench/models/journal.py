@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -66,3 +66,27 @@ class Journal:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
             file.write(_Entry(key=key, reply=reply).model_dump_json().encode() + b"\n")
+
+
+class Keys:
+    """`Journal.key(scope, model, messages, schema)`, reading only the messages that are new."""
+
+    def __init__(self, scope: str, model: str) -> None:
+        opening = json.dumps([scope, model, []]).removesuffix("]]")
+        self._messages: list[Message] = []
+        self._digests = [hashlib.sha256(opening.encode())]
+        """Before the first message, and after each."""
+
+    def of(self, messages: Sequence[Message], schema: Any) -> str:
+        pairs = enumerate(zip(self._messages, messages, strict=False))
+        both = min(len(self._messages), len(messages))
+        same = next((at for at, (old, new) in pairs if old != new), both)
+        self._messages[same:], self._digests[same + 1 :] = messages[same:], []
+        for at in range(same, len(messages)):
+            self._digests.append(self._after(", " * bool(at) + json.dumps(messages[at])))
+        return self._after(f"], {json.dumps(schema)}]").hexdigest()
+
+    def _after(self, text: str) -> "hashlib._Hash":
+        digest = self._digests[-1].copy()
+        digest.update(text.encode())
+        return digest
