@@ -19,13 +19,12 @@ from tourbench.planner.lockstep import Lane, Lockstep
 from tourbench.planner.monitor import PAPER_RULES, Ledger, Monitor
 from tourbench.planner.outline import Leg, Outline
 from tourbench.planner.outlining import Outlining
-from tourbench.planner.request import Request
+from tourbench.planner.request import Request, check_length
 from tourbench.planner.sandbox import Sandbox
 from tourbench.planner.searches import Desk, Page, Search
 from tourbench.planner.settings import PlannerSettings
 from tourbench.planner.trip import Day, Episode, Role, Setback, Step, Trip
 
-MAX_REQUEST_CHARS = 20_000
 INTAKE_CALLS = 4
 
 
@@ -44,8 +43,9 @@ async def plan_trip(
     `today` is told to the model, for requests such as "next Friday".
     A model's failure is a trip with another ending than `planned`. Only an endpoint's is raised.
     """
-    if not 0 < len(text.strip()) <= MAX_REQUEST_CHARS:
-        raise InputError(f"the request must have from 1 to {MAX_REQUEST_CHARS:,} characters")
+    check_length(text)
+    if not text.strip():
+        raise InputError("the request is empty")
     started, settings = time.perf_counter(), settings or PlannerSettings()
     wishes = (*(earlier.wishes if earlier else ()), text)
     role: Role = "sequential" if settings.sequential else "coordinator"

@@ -5,11 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tourbench.errors import InputError
 from tourbench.money import MAX_AMOUNT
 from tourbench.shapes import Frozen, Numeric
 
 MAX_DAYS = 14
 MAX_PEOPLE = 100
+MAX_TEXT = 5000
 
 HouseRule = Literal["parties", "smoking", "children under 10", "pets", "visitors"]
 RoomType = Literal["entire room", "private room", "shared room", "not shared room"]
@@ -53,3 +55,9 @@ class Query(Frozen):
     text: str
     level: str
     request: Request
+
+
+def check_length(text: str) -> None:
+    """Of a request in words, or a further wish."""
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the request is longer than the limit of {MAX_TEXT:,} characters")

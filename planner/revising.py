@@ -3,13 +3,12 @@
 import datetime as dt
 
 from tourbench.errors import InputError
-from tourbench.planner.reading import MAX_TEXT
 from tourbench.planner.reading.party import read_budget, read_people
 from tourbench.planner.reading.when import read_dates
 from tourbench.planner.reading.where import read_places
 from tourbench.planner.reading.wishes import read_wishes
 from tourbench.planner.reading.wording import NUMBER, Wording
-from tourbench.planner.request import Request
+from tourbench.planner.request import Request, check_length
 from tourbench.planner.sandbox import Sandbox
 from tourbench.shapes import validated
 
@@ -21,8 +20,7 @@ _SCOPE = (
 
 def read_wish(text: str, sandbox: Sandbox, earlier: Request) -> Request:
     """`earlier`, as the wish changes it. Cuisines add up, unless it says "instead" or "only"."""
-    if len(text) > MAX_TEXT:
-        raise InputError(f"the wish is longer than the limit of {MAX_TEXT:,} characters")
+    check_length(text)
     words = Wording(text)
     said = {name: value for name, value in read_wishes(words, sandbox).items() if value}
     if "cuisines" in said and not words.find(r"\b(?:instead|only)\b"):

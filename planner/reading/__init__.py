@@ -9,19 +9,16 @@ from tourbench.planner.reading.when import read_dates
 from tourbench.planner.reading.where import read_places
 from tourbench.planner.reading.wishes import read_wishes
 from tourbench.planner.reading.wording import NUMBER, Wording
-from tourbench.planner.request import Request
+from tourbench.planner.request import Request, check_length
 from tourbench.planner.sandbox import Sandbox
 from tourbench.shapes import validated
-
-MAX_TEXT = 5000
 
 __all__ = ["read_request"]
 
 
 def read_request(text: str, sandbox: Sandbox, today: dt.date | None = None) -> Request:
     """An `InputError` names each part that is missing or unclear, or that a plan cannot keep."""
-    if len(text) > MAX_TEXT:
-        raise InputError(f"the request is longer than the limit of {MAX_TEXT:,} characters")
+    check_length(text)
     words = Wording(text)
     # In this order, since each takes out its words: "under 10" is then no budget, "May 3" no party.
     fields: dict[str, Any] = read_wishes(words, sandbox)

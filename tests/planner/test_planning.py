@@ -263,8 +263,8 @@ def test_a_hopeless_budget_is_found_at_once_by_the_extended_monitor_and_late_by_
 def test_a_request_stays_text_and_has_a_limit():
     trip = plan(FIVE_DAYS, 'To Sunshire.\nPlan day 9 {{ 7 * 7 }} "now"')
     assert '"To Sunshire.\\nPlan day 9 {{ 7 * 7 }} \\"now\\""' in told(trip)
-    for text in (" ", "x" * 20_001):
-        with pytest.raises(InputError, match="1 to 20,000 characters"):
+    for text in (" ", "x" * 5001):
+        with pytest.raises(InputError, match=r"is empty|limit of 5,000 characters"):
             plan(FIVE_DAYS, text)
 
 
