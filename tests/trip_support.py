@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from pathlib import Path
 
 from tourbench.app.cli import main
@@ -15,7 +16,8 @@ QUERIES = load_queries(None, "train")
 
 
 def said_in(request):
-    return tuple(message["content"] for message in request["messages"])
+    """Without the date, which only `trip plan` tells."""
+    return tuple(re.sub(r"Today is .*\n", "", each["content"]) for each in request["messages"])
 
 
 def parrot(queries, turns=1, **settings):

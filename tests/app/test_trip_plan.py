@@ -66,6 +66,7 @@ def test_a_model_plans_from_the_text(endpoint, capsys):
     assert answer["trip"]["request"] == QUERIES[0].request.model_dump(mode="json")
     assert not any("script" in caveat for caveat in answer["caveats"])
     assert {request["temperature"] for request in endpoint.requests} == {0.1}
+    assert "Today is " in endpoint.requests[0]["messages"][1]["content"]
 
 
 def test_a_place_that_a_model_cannot_find_lists_the_places_and_stays_text(endpoint, capsys):
