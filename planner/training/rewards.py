@@ -76,7 +76,9 @@ def executor_reward(episode: Episode, trip: Trip, plan: float, sandbox: Sandbox)
     others = sum(cost for day, cost in costs.items() if day != episode.day)
     least = floor(episode.leg, ledger, sandbox)
     if least == inf or ledger.shortfall(others + least):
-        warned = episode.setback is not None and episode.setback.status == "infeasible"
+        # What other days spend shows only in a refusal. Paying for a guess would teach giving up.
+        knew = least == inf or ledger.shortfall(least) > 0 or episode.faults > 0
+        warned = knew and episode.setback is not None and episode.setback.status == "infeasible"
         return plan + EARLY_WARNING * warned * KEPT_AFTER_A_CALL ** (len(episode.usage) - 1)
     if episode.entry is None:
         return 0  # or it could give up at once, and share in the plan that a later round makes

@@ -34,6 +34,8 @@ from tourbench.planner.training.turns import Choice, Turn
 
 ACTIVATIONS_A_WIDTH = 120
 """Bytes that a pass keeps for a token, for each unit of a layer's width. Measured on SmolLM2."""
+RAMP = 4
+"""Steps over which GRPO's rate rises, since Adam's first updates move every weight by all of it."""
 _NOTHING = Group("", [[Turn([0, 0], 1, [Choice(1, None, 0.0)])]], [0.0])
 
 
@@ -69,7 +71,6 @@ class RoleTrainer(GRPOTrainer):
             use_cpu=not weights.has_gpu(),
             bf16=weights.has_bfloat16(),
             learning_rate=settings.imitation_rate if self.imitating else settings.learning_rate,
-            lr_scheduler_type="linear" if self.imitating else "constant",
             beta=0 if self.imitating else settings.kl_weight,
             temperature=1 if self.imitating else settings.temperature,
             loss_type="grpo",
@@ -104,6 +105,13 @@ class RoleTrainer(GRPOTrainer):
         """Train to the course's end, from the last whole checkpoint if there is one."""
         found = self._latest.exists() and str(self._latest.with_name(read_text(self._latest)))
         self.train(resume_from_checkpoint=found)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        def share(step: int) -> float:
+            return 1 - step / num_training_steps if self.imitating else min(1, (step + 1) / RAMP)
+
+        self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer or self.optimizer, share)
+        return self.lr_scheduler
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
         place = self.state.global_step * self.args.world_size + self.args.process_index

@@ -94,6 +94,22 @@ def test_the_sooner_an_infeasible_day_is_reported_the_greater_the_bonus(replies,
     assert rewards[0, 1] == pytest.approx(plan + bonus)
 
 
+@pytest.mark.parametrize(
+    ("second", "bonus"), [({"tool": "hotels"}, 0), ({"tool": "finish", "transport": "taxi"}, 0.405)]
+)
+def test_a_day_that_others_left_no_money_for_earns_the_bonus_only_once_it_is_told(second, bonus):
+    asked = EASY.request
+    _, taxi = SANDBOX.drives(asked.destination, asked.origin)
+    spent = asked.model_copy(update={"budget": taxi.cost(asked.people)})
+    lines = {
+        "coordinator": [None, outline("taxi")],
+        "round 0/day 1": [{"tool": "ground"}, second, GIVE_UP],
+        "round 0/day 2": [{"tool": "finish", "transport": "taxi"}],
+    }
+    plan, rewards = rewarded(lines, EASY.model_copy(update={"request": spent}), bargaining_rounds=0)
+    assert rewards[0, 1] == pytest.approx(plan + bonus)
+
+
 @settings(max_examples=25)
 @given(
     st.sampled_from(QUERIES),
