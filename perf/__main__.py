@@ -46,11 +46,13 @@ def main(*names: str, quick: bool = False) -> None:
     for at, name in enumerate(names, 1):
         started = time.perf_counter()
         with progress.status(f"{name} ({at} of {len(names)})"):
-            figures += in_own_process(take, name, quick)
+            found = in_own_process(take, name, quick)
+        if quick:
+            found = [replace(figure, at_most=None, at_least=None) for figure in found]
+        figures += found
+        # At once, so that a later measurement's failure loses nothing.
+        Console(width=None if sys.stdout.isatty() else 170).print(table_of(found))
         progress.print(f"{name}: {time.perf_counter() - started:.0f} s")
-    if quick:
-        figures = [replace(figure, at_most=None, at_least=None) for figure in figures]
-    Console(width=None if sys.stdout.isatty() else 160).print(table_of(figures))
     sys.exit(any(figure.missed for figure in figures))
 
 

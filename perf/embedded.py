@@ -6,7 +6,7 @@ It goes to mistral.rs directly, since tourbench's provider makes one call at a t
 import os
 import random
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 
 from perf.figures import Figure
 from perf.script import WORDS
@@ -26,7 +26,8 @@ def measure(quick: bool) -> list[Figure]:
     runner, dice = weights_of(MODEL, None).runner(), random.Random(0)
     lengths = PROMPT_WORDS[: 2 if quick else None]
 
-    def call(words: int) -> None:
+    def send(words: int) -> Iterable[object]:
+        """The engine starts on a streamed request as soon as it is sent."""
         prompt = " ".join(dice.choices(WORDS, k=words))
         request = ChatCompletionRequest(
             model="default",
@@ -35,15 +36,15 @@ def measure(quick: bool) -> list[Figure]:
             stream=True,
             ignore_eos=True,
         )
-        list(runner.send_chat_completion_request(request))
+        return runner.send_chat_completion_request(request)
 
-    call(1)
+    list(send(1))
     started = time.process_time()
     for words in lengths:
-        call(words)
+        list(send(words))
     in_turn = time.process_time() - started
-    with ThreadPoolExecutor(len(lengths)) as threads:
-        list(threads.map(call, lengths))
+    for stream in [send(words) for words in lengths]:
+        list(stream)
     at_once = time.process_time() - started - in_turn
     name = f"Embedded 135M model, {len(lengths)} calls at once over one at a time"
     return [Figure(name, at_once / in_turn, f"{at_once:.1f} / {in_turn:.1f} s of CPU")]

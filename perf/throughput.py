@@ -33,7 +33,8 @@ def measure(quick: bool) -> list[Figure]:
         Figure(
             f"{meetings} meetings, {limit} calls in flight, over the least time possible",
             seconds / least,
-            f"{seconds:.1f} s and {least:.1f} s for {calls:,} calls; {cpu:.0f} s of CPU",
+            f"{seconds:.1f} s and {least:.1f} s for {calls:,} calls; {cpu:.0f} s of CPU; "
+            f"{tally.busy_seconds:.1f} s from the first request to the last reply",
             at_most=1.2,
         )
     ]
